@@ -3,20 +3,16 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
-from itertools import accumulate
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 from transformers import AttentionInterface
 
+from steering.grouping import group_segments
 from steering.segment import Segment
 
 PACKED_ATTENTION = "empathd_packed"
-
-# A group is padded to its longest member, so one long conversation gets a group of its own.
-_MOST_PADDING = 1.5
 
 
 class KeyValuePool:
@@ -36,58 +32,12 @@ class KeyValuePool:
         return sum(store[0].nbytes for store in self.stores.values())
 
 
-class _Group:
-    """Segments with equally many new tokens, which attend in one call."""
-
-    def __init__(self, members: Sequence[tuple[int, Segment]], device: torch.device) -> None:
-        self._segments = segments = [segment for _, segment in members]
-        self.size, self.new = len(segments), len(segments[0].tokens)
-        self.known = max(len(segment.slots) for segment in segments)
-        self.rows = torch.tensor([row + i for row, _ in members for i in range(self.new)], device=device)
-        slots = np.empty((self.size, self.known), dtype=np.int64)
-        for row, segment in zip(slots, segments, strict=True):
-            # Padding repeats the request's own first slot: a mask would not stop another's NaN.
-            row[:] = segment.slots[0]
-            row[: len(segment.slots)] = segment.slots
-        self.slots = torch.from_numpy(slots).flatten().to(device)
-        self._masks: dict[tuple[object, ...], Tensor] = {}
-
-    def mask(self, like: Tensor, heads_per_key: int, window: int | None) -> Tensor:
-        key = (like.device, like.dtype, heads_per_key, window)
-        if key not in self._masks:
-            visible = torch.zeros(self.size, 1, self.new, self.known, dtype=torch.bool)
-            for row, segment in zip(visible, self._segments, strict=True):
-                seen = segment.visible()
-                if window and window < self.known:
-                    seen &= (
-                        torch.tensor(segment.positions)[:, None] - torch.tensor(segment.slot_positions())
-                        < window
-                    )
-                row[0, :, : len(segment.slots)] = seen
-            bias = torch.where(visible, 0.0, -torch.inf)
-            self._masks[key] = bias.to(like).repeat(1, 1, heads_per_key, 1)
-        return self._masks[key]
-
-
 class PackedBatch:
     def __init__(self, segments: Sequence[Segment], pool: KeyValuePool, device: torch.device) -> None:
         self.pool = pool
         written = [slot for segment in segments for slot in segment.slots[-len(segment.tokens) :]]
         self.written = torch.tensor(written, device=device)
-        placed = zip(
-            accumulate((len(segment.tokens) for segment in segments), initial=0), segments, strict=False
-        )
-        groups: list[list[tuple[int, Segment]]] = []
-        for row, segment in sorted(placed, key=lambda pair: (len(pair[1].tokens), len(pair[1].slots))):
-            first = groups[-1][0][1] if groups else None
-            if (
-                first is None
-                or len(first.tokens) != len(segment.tokens)
-                or len(segment.slots) > _MOST_PADDING * len(first.slots)
-            ):
-                groups.append([])
-            groups[-1].append((row, segment))
-        self.groups = [_Group(members, device) for members in groups]
+        self.groups = group_segments(segments, device)
 
     @contextmanager
     def active(self) -> Iterator[None]:
@@ -117,24 +67,36 @@ def _attend(
     key_heads, width = key.shape[1], key.shape[3]
     per_key = query.shape[1] // key_heads
     store = batch.pool.write(module, batch.written, torch.stack((key[0], value[0])).permute(2, 0, 1, 3))
-    queries = query[0].transpose(0, 1)
-    output = queries.new_empty(queries.shape)
+    # The heads that share a key become extra queries, so that no key is copied for them.
+    queries = query[0].unflatten(0, (key_heads, per_key))
+    output = query.new_empty(query.shape[2], key_heads, per_key, width)
     for group in batch.groups:
         rows = group.rows.to(query.device)
-        known = store.index_select(0, group.slots.to(query.device))
-        keys, values = known.view(group.size, group.known, 2, key_heads, width).permute(2, 0, 3, 1, 4)
-        # The heads that share a key become extra queries, so that no key is copied for them.
-        asked = queries.index_select(0, rows).view(group.size, group.new, key_heads, per_key, width)
-        asked = asked.permute(0, 2, 3, 1, 4).reshape(group.size, key_heads, -1, width)
+        common, own = group.read(store)
+        asked = queries.index_select(2, rows).unflatten(2, (group.size, group.new))
+        asked = asked.transpose(1, 2).reshape(key_heads, group.size, -1, width)
         mask = group.mask(query, per_key, sliding_window)
-        if softcap:
-            scores = torch.tanh(asked @ keys.mT * (scaling or width**-0.5) / softcap) * softcap
-            mixed = (scores + mask).softmax(dim=-1, dtype=torch.float32).to(values.dtype) @ values
+        if group.common or softcap:
+            mixed = _attend_in_parts(asked * (scaling or width**-0.5), common, own, mask, softcap)
         else:
-            mixed = nn.functional.scaled_dot_product_attention(asked, keys, values, mask, scale=scaling)
-        mixed = mixed.unflatten(2, (per_key, group.new)).permute(0, 3, 1, 2, 4)
-        output.index_copy_(0, rows, mixed.reshape(len(rows), -1, width))
-    return output[None], None
+            mixed = nn.functional.scaled_dot_product_attention(asked, own[0], own[1], mask, scale=scaling)
+        mixed = mixed.unflatten(2, (per_key, group.new)).permute(1, 3, 0, 2, 4)
+        output.index_copy_(0, rows, mixed.flatten(0, 1))
+    return output.flatten(1, 2)[None], None
+
+
+def _attend_in_parts(
+    asked: Tensor, common: Tensor, own: Tensor, mask: Tensor, softcap: float | None
+) -> Tensor:
+    """One softmax over the common slots, which all members read in one product, and each member's own."""
+    by_member = asked.shape[1:3]
+    shared = (asked.flatten(1, 2) @ common[0].mT).unflatten(1, by_member)
+    scores = torch.cat((shared, asked @ own[0].mT), dim=-1)
+    if softcap:
+        scores = torch.tanh(scores / softcap) * softcap
+    weights = (scores + mask).softmax(dim=-1, dtype=torch.float32).to(own.dtype)
+    of_common, of_own = weights.split([common.shape[2], own.shape[3]], dim=-1)
+    return (of_common.flatten(1, 2) @ common[1]).unflatten(1, by_member) + of_own @ own[1]
 
 
 AttentionInterface.register(PACKED_ATTENTION, _attend)

@@ -1,6 +1,6 @@
 """The engine's kinds of work. A job says what to compute next, and is given the outcome."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 
 import torch
@@ -28,7 +28,13 @@ class Job:
         self.tail = tail
         """How many of the last tokens must be computed together, and cannot come from the cache."""
         self.unsteered = first_steered(plan)
-        self.reusable = self.tokens[: min(len(tokens) - tail, self.unsteered)]
+        serials = tuple(injection.serial for injection in plan)
+        self.keys: list[Hashable] = [
+            *self.tokens[: self.unsteered],
+            *((token, serials) for token in self.tokens[self.unsteered :]),
+        ]
+        """The tokens' names in the prefix cache. Only a job with this very plan can find the steered ones."""
+        self.reusable = self.keys[: len(tokens) - tail]
         self.cancelled = False
 
     def segment(self, start: int, stop: int) -> Segment:
@@ -48,6 +54,9 @@ class Generation(Job):
 
     def append(self, token: Token) -> bool:
         """Returns whether that was the last."""
+        # Steered output is not cached: most of it is drafts, which would push out chats' histories.
+        if len(self.tokens) < self.unsteered:
+            self.keys.append(token.id)
         self.tokens.append(token.id)
         self.sampler.accept(token.id)
         self.deliver(token)

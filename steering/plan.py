@@ -1,7 +1,8 @@
 """What to add to one request's hidden states, and where."""
 
 import sys
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from itertools import count
 from typing import TypeAlias
 
 import torch
@@ -42,7 +43,10 @@ class Refinement:
 
 @dataclass(frozen=True, eq=False)
 class Injection:
-    """Applies to the output of `layers`, at the token positions from `start` up to `stop`."""
+    """Applies to the output of `layers`, at the token positions from `start` up to `stop`.
+
+    What it steered is cached, so its tensors must not be changed once it has been used.
+    """
 
     start: int
     stop: int
@@ -50,6 +54,8 @@ class Injection:
     vector: Tensor | None = None
     """(layers, hidden), with a row for every layer of the model."""
     refinement: Refinement | None = None
+    serial: int = field(default_factory=count().__next__, init=False, repr=False)
+    """Names this injection in the prefix cache, which must not keep its tensors alive."""
 
     def __post_init__(self) -> None:
         if not 0 <= self.start <= self.stop:

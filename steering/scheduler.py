@@ -98,7 +98,7 @@ class Scheduler:
         for job, segment in batch.items():
             self.computed_tokens += len(segment.tokens)
             lease = self.running[job]
-            self._table.share(lease, job.tokens[: min(len(lease.slots), job.unsteered)])
+            self._table.share(lease, job.keys[: len(lease.slots)])
             if not isinstance(job, Generation) and (segment.outputs or segment.observed):
                 self._answer(job, outcomes[job])
         for job, token in zip(streams, tokens, strict=True):

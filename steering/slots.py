@@ -1,17 +1,17 @@
-"""Who holds which key/value slot, and the cache of unsteered prefixes that requests share."""
+"""Who holds which key/value slot, and the cache of prefixes that requests share."""
 
 from collections import OrderedDict
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 
 
 @dataclass(eq=False, slots=True)
 class _Node:
-    token: int
+    token: Hashable
     slot: int
     parent: "_Node | None"
     holders: int = 0
-    children: dict[int, "_Node"] = field(default_factory=dict)
+    children: dict[Hashable, "_Node"] = field(default_factory=dict)
 
 
 @dataclass(eq=False)
@@ -39,7 +39,7 @@ class SlotTable:
     def available(self) -> int:
         return len(self._free) + len(self._idle) - self._promised
 
-    def lease(self, size: int, shareable: Sequence[int]) -> Lease | None:
+    def lease(self, size: int, shareable: Sequence[Hashable]) -> Lease | None:
         """Room for `size` tokens, starting with whatever the cache has of `shareable`; None if it is full."""
         lease = Lease(size)
         self._promised += size
@@ -49,7 +49,7 @@ class SlotTable:
             return None
         return lease
 
-    def adopt(self, lease: Lease, shareable: Sequence[int]) -> None:
+    def adopt(self, lease: Lease, shareable: Sequence[Hashable]) -> None:
         """Extend the lease with cached tokens, which others may have computed since it was granted."""
         if len(lease.slots) == len(lease.shared):
             for token in shareable[len(lease.shared) :]:
@@ -66,8 +66,8 @@ class SlotTable:
             lease.slots.append(self._free.pop())
         self._promised -= count
 
-    def share(self, lease: Lease, computed: Sequence[int]) -> None:
-        """Offer the lease's first tokens to others. No steering may have touched them."""
+    def share(self, lease: Lease, computed: Sequence[Hashable]) -> None:
+        """Offer the lease's first tokens to others. A steered token's name must say what steered it."""
         for position in range(len(lease.shared), len(computed)):
             parent, token = self.tip(lease), computed[position]
             node = parent.children.setdefault(token, _Node(token, lease.slots[position], parent))

@@ -45,13 +45,35 @@ def test_a_request_that_joins_mid_flight_gets_the_answer_it_gets_alone(engine):
     assert asyncio.run(join()) == reference.greedy(tiny_module(), prompt(2), 10, recipe)
 
 
-def test_steered_keys_are_never_reused_and_unsteered_ones_are(engine):
+def test_steered_keys_never_reach_an_unsteered_request(engine):
     tokens = prompt(3, 60)
     steered = asyncio.run(ids(engine, tokens, plan_of(random_recipe(3, range(40, 999), egi=5))))
     before = engine.load.computed_tokens
     plain = asyncio.run(ids(engine, tokens))
     assert steered != plain == reference.greedy(tiny_module(), tokens, 10)
     assert engine.load.computed_tokens - before == 20 + 9
+
+
+def test_steered_keys_are_reused_under_their_own_plan_alone(engine):
+    tokens, costs = prompt(3, 60), []
+    ours, theirs = (random_recipe(3, range(40, 999), egi=egi) for egi in (5, -5))
+    plan = plan_of(ours)
+    for recipe, steering in ((ours, plan), (ours, plan), (theirs, plan_of(theirs))):
+        before = engine.load.computed_tokens
+        assert asyncio.run(ids(engine, tokens, steering)) == reference.greedy(
+            tiny_module(), tokens, 10, recipe
+        )
+        costs.append(engine.load.computed_tokens - before - 9)
+    assert costs == [60, 1, 20]
+
+
+@pytest.mark.parametrize("architecture", ["llama", "mistral", "gemma2"])
+def test_streams_that_read_a_start_in_common_get_the_answers_they_get_alone(architecture):
+    starts = [prompt(1, 40) + prompt(2, 300), prompt(1, 40) + prompt(3, 280), prompt(4, 6)]
+    prompts = [start + prompt(seed, seed) for start in starts for seed in (1, 2, 7)]
+    with tiny_engine(architecture, step_tokens=512) as engine:
+        answers = together(*(ids(engine, tokens, count=6) for tokens in prompts))
+    assert answers == [reference.greedy(tiny_module(architecture), tokens, 6) for tokens in prompts]
 
 
 def test_requests_that_arrive_together_compute_their_common_prefix_once(engine):
