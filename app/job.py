@@ -37,6 +37,10 @@ class Job:
     max_tokens: int
     situation_clipped: bool
 
+    @property
+    def chooses_drafts(self) -> bool:
+        return self.method.candidates > 1 and not self.request.ignore_eos
+
 
 def accept(service: Service, request: RespondRequest, options: ChatOptions) -> Job:
     settings, speaker = service.settings, service.speaker

@@ -24,6 +24,9 @@ class Method(BaseModel):
     """Replaces the label prompt's instruction; {labels} stands for the pack's labels."""
     persona: str | None = None
     """Replaces the house style of a chat reply."""
+    # Left out when off, so that a run that was stored before this key existed still resumes.
+    voice: bool = Field(default=False, exclude_if=lambda voice: not voice)
+    """Steer the house style with the model's voice, if it has one."""
     candidates: int = Field(default=1, ge=1, le=16)
 
     knowledge: tuple[Knowledge, ...] = ()

@@ -9,9 +9,9 @@ from typing import Any
 from app.answers import Answer, Delta, Emotion, Event, FinishReason, Usage, top_emotions
 from app.job import Job, accept
 from app.plans import Planner
-from app.prompts.chat import chat_prompt
 from app.prompts.fitting import Prompt
 from app.reader import Findings
+from app.reply.chatting import set_up_chat
 from app.reply.composer import Composer
 from app.reply.judge import Judge
 from app.reply.text import Cleaning, ReplyText
@@ -69,7 +69,7 @@ async def respond(
 class _Exchange:
     def __init__(self, service: Service, job: Job, findings: Findings) -> None:
         assert service.speaker is not None
-        self._service, self._job = service, job
+        self._service, self._job, self._findings = service, job, findings
         self._evidence, self._assessment = findings.evidence, findings.assessment
         self._engine, self._prompts = service.speaker.engine, service.speaker.prompts
         self._calibration = service.speaker.tuning.calibration
@@ -77,6 +77,7 @@ class _Exchange:
         context = self._engine.context
         self._budget = context - min(job.max_tokens + _FREE_LABEL_TOKENS, int(context * _REPLY_SHARE))
         self._free_reply: str | None = None
+        self._voiced = False
         self.label_prompt: Prompt | None = None
         self.reply_prompt: Prompt | None = None
         self.written = Written()
@@ -146,6 +147,7 @@ class _Exchange:
                 "target": "reply" if method.steers_reply else "label",
                 "egi": method.egi,
                 "air": method.air,
+                "voice": self._voiced,
                 "style": self._job.request.style or {},
                 "scale": self._planner.scale or "unit",
                 "layers": sorted(self._planner.layers),
@@ -184,27 +186,19 @@ class _Exchange:
 
     async def _sentences(self, label: str | None) -> AsyncGenerator[str, None]:
         job, chat = self._job, self._engine.model.chat
-        method, conversation, exact = job.method, job.conversation, job.request.ignore_eos
+        method, exact = job.method, job.request.ignore_eos
         cleaning: Cleaning = (
             "none" if exact or method.reply == "plain" else "chat" if method.steers_reply else "one paragraph"
         )
         text = ReplyText(cleaning, job.options.stop)
         if self._free_reply is not None:
             return release_whole(text, self._free_reply, self.written)
+        judge = None
         if method.steers_reply:
-            self.reply_prompt = await asyncio.to_thread(
-                chat_prompt,
-                chat,
-                method,
-                conversation.turns,
-                conversation.system,
-                job.query.situation,
-                self._budget,
-            )
-            tokens, plan = (
-                self.reply_prompt.tokens,
-                self._planner.for_reply(len(self.reply_prompt.tokens) - 1),
-            )
+            reply = await set_up_chat(self._service, job, self._findings, self._budget)
+            self.reply_prompt, self._voiced = reply.prompt, any(part.adapter for part in reply.plan)
+            self._planner = reply.planner
+            tokens, plan, judge = reply.prompt.tokens, reply.plan, reply.judge
         else:
             assert label is not None
             prompt = await self._ask()
@@ -213,8 +207,10 @@ class _Exchange:
             plan += self._planner.for_reply(len(tokens) - 1)
         sampling = self._sampling(tokens, job.max_tokens)
         source: AsyncGenerator[Token | None, None]
-        if method.candidates > 1 and not exact:
-            judge = Judge(self._service.pack, job, self._evidence, english=self._assessment.report.checked)
+        if job.chooses_drafts:
+            judge = judge or Judge(
+                self._service.pack, job, self._evidence, english=self._assessment.report.checked
+            )
             source = Composer(self._engine, self._service.reader, judge, tokens, plan, sampling).write(
                 method.candidates
             )

@@ -12,9 +12,14 @@ from steering import Plan, modulate
 from steering.directions import layers_from_end
 from steering.plan import OPEN_END
 
+# A voice already fits the tone to the story. The whole calibrated dose on top of it garbles the facts.
+_TONE_UNDER_A_VOICE = 0.5
+
 
 class Planner:
-    def __init__(self, job: Job, evidence: Evidence, labels: list[str], tuning: Tuning) -> None:
+    def __init__(
+        self, job: Job, evidence: Evidence, labels: list[str], tuning: Tuning, *, voiced: bool = False
+    ) -> None:
         self._job, self._tuning = job, tuning
         self._method = method = job.method
         vote = as_weights(evidence.vote, labels)
@@ -32,6 +37,7 @@ class Planner:
         usual = reply_layers(depth) if method.steers_reply else layers_from_end(depth, *THESIS_LAYERS)
         self.layers = layers_from_end(depth, *method.layers) if method.layers else usual
         calibrated = tuning.tone.scale if method.steers_reply else tuning.calibration.scale
+        calibrated *= _TONE_UNDER_A_VOICE if voiced else 1
         self.scale = (
             None if method.scale == "unit" else calibrated if method.scale == "calibrated" else method.scale
         )

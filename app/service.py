@@ -1,5 +1,6 @@
 """Loading everything that a server needs."""
 
+import asyncio
 import logging
 from dataclasses import dataclass, replace
 
@@ -8,6 +9,8 @@ from app.methods import Method, load_methods
 from app.prepared import open_prepared
 from app.prompts.thesis import ThesisPrompts
 from app.reader import Reader
+from app.reply.samples import SampleIndex
+from app.reply.voice import VOICES, find_voice
 from app.safety import Safety, SafetyConfig
 from app.settings import CPU_MODEL, GPU_MODEL, NO_MODEL, Settings
 from app.tuning import Tuning, load_tuning
@@ -16,7 +19,7 @@ from knowledge_index import Pack
 from knowledge_index.encoder import Encoder
 from knowledge_index.progress import Progress, no_progress
 from knowledge_index.starter_pack import starter_pack
-from steering import Engine, EngineLimits, load_model
+from steering import Adapter, Engine, EngineLimits, load_model
 
 _log = logging.getLogger("empathd")
 
@@ -28,6 +31,8 @@ class Speaker:
     engine: Engine
     prompts: ThesisPrompts
     tuning: Tuning
+    samples: SampleIndex | None = None
+    voice: Adapter | None = None
 
 
 @dataclass(frozen=True)
@@ -76,9 +81,10 @@ def load_service(settings: Settings, progress: Progress = no_progress) -> Servic
         engine = Engine(model, limits)
         prompts = ThesisPrompts(model.chat, pack.labels)
         try:
-            speaker = Speaker(
-                engine, prompts, load_tuning(engine, prompts, pack, styles, settings.cache_dir, progress)
-            )
+            tuning = load_tuning(engine, prompts, pack, styles, settings.cache_dir, progress)
+            voice = asyncio.run(find_voice(engine, sorted(VOICES.glob("*.safetensors"))))
+            _log.info("The house style comes from %s", "this model's voice" if voice else "sample exchanges")
+            speaker = Speaker(engine, prompts, tuning, SampleIndex(pack), voice)
         except BaseException:
             engine.close()
             raise

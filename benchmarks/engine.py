@@ -28,6 +28,8 @@ SHAPES = {
     "llama-3.1-8b": ("llama", (128256, 4096, 14336, 32, 32), 8),
 }
 CLIENTS, SHARED, OWN, NEW_TOKENS, LABELS = 16, 200, 70, 24, 32
+# Nearly every token of such a request is steered.
+SHORT = {"own": 2, "new_tokens": 4}
 
 
 def random_module(shape, device):
@@ -39,9 +41,9 @@ def random_module(shape, device):
         max_position_embeddings=4096,
     )
     with torch.device(device):
-        return AutoModelForCausalLM.from_config(
-            config, dtype=torch.float32 if device == "cpu" else torch.bfloat16
-        )
+        module = AutoModelForCausalLM.from_config(config, dtype=torch.bfloat16)
+    # Widened from 16 bits, as a published model's weights are.
+    return module.float() if device == "cpu" else module
 
 
 def memory_mib(device):
@@ -88,36 +90,49 @@ class Load:
         return time.perf_counter() - started
 
 
+def cost_of_steering(load, pairs):
+    """Many short pairs, since a shared machine's speed drifts by more than the effect within seconds."""
+    costs = []
+    for pair in range(pairs):
+        order = (True, False) if pair % 2 else (False, True)
+        spent = {steered: load.seconds(steered=steered, **SHORT) for steered in order}
+        costs.append(spent[True] / spent[False] - 1)
+    medians = sorted(statistics.median(random.choices(costs, k=pairs)) for _ in range(1000))
+    print(
+        f"16 distinct vectors cost {statistics.median(costs):+.1%}",
+        f"(95% interval {medians[25]:+.1%} to {medians[975]:+.1%}, {pairs} pairs)",
+    )
+
+
+def cost_of_length(load, device):
+    """The long prompts also fill the prefix cache, so that memory has no reason to grow after them."""
+    times = {OWN: [], 10 * OWN: []}
+    for _ in range(6):
+        for own, spent in times.items():
+            spent.append(load.seconds(1, own=own, new_tokens=1))
+    for own, spent in times.items():
+        print(f"{own} new prompt tokens: first token after {statistics.median(spent):.3f} s")
+    print(f"memory: {memory_mib(device)} MiB, with a key/value pool of {load.engine.cache_mib} MiB")
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--shape", choices=SHAPES, default="smollm2-360m")
-    parser.add_argument("--repeats", type=int, default=6)
+    parser.add_argument("--repeats", type=int, default=40, help="Pairs of steered and unsteered batches.")
     parser.add_argument("--memory", type=int, default=0, help="Watch memory over this many requests.")
     parser.add_argument("--baselines", action="store_true", help="Also time generate() with hooks.")
     options = parser.parse_args()
     random.seed(0)
     load = Load(options.shape, options.device)
-    load.seconds()
+    load.seconds(**SHORT)
 
-    times = {True: [], False: []}
-    for repeat in range(options.repeats):
-        for steered in (True, False) if repeat % 2 else (False, True):
-            times[steered].append(load.seconds(steered=steered))
+    print(f"16 clients, each with its own vector: {CLIENTS / load.seconds():.3g} requests/s", flush=True)
     if options.repeats:
-        costs = [on / off - 1 for on, off in zip(times[True], times[False], strict=True)]
-        for steered, name in ((False, "unsteered"), (True, "16 distinct vectors")):
-            print(f"{name}: {CLIENTS / statistics.median(times[steered]):.3g} requests/s")
-        print(
-            f"steering costs {statistics.median(costs):+.1%} (pairs from {min(costs):+.1%} to {max(costs):+.1%})"
-        )
-    for own in (OWN, 10 * OWN):
-        spent = statistics.median(load.seconds(1, own=own, new_tokens=1) for _ in range(3))
-        print(
-            f"{own} new prompt tokens: first token after {spent:.3f} s; memory {memory_mib(options.device)} MiB"
-        )
+        cost_of_steering(load, options.repeats)
+    cost_of_length(load, options.device)
     for fifth in range(1, 6) if options.memory else ():
-        load.seconds(options.memory // 5)
+        load.seconds(options.memory // 5, **SHORT)
         print(f"after {fifth * options.memory // 5} requests: {memory_mib(options.device)} MiB", flush=True)
     load.engine.close()
 

@@ -3,10 +3,11 @@
 from steering.directions import Sample, find_contrast, find_prototypes, modulate
 from steering.engine import Engine, EngineError, EngineLimits
 from steering.model import LanguageModel, load_model
-from steering.plan import Directions, Injection, Plan
+from steering.plan import Adapter, Directions, Injection, Plan
 from steering.sampling import Sampling, Token
 
 __all__ = [
+    "Adapter",
     "Directions",
     "Engine",
     "EngineError",

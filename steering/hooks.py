@@ -9,7 +9,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from steering.plan import Directions, Injection
+from steering.plan import Adapter, Directions, Injection
 from steering.segment import Segment
 
 
@@ -64,15 +64,27 @@ class BatchSteering:
                 )
             )
 
+        adapted: dict[Adapter, list[int]] = {}
+        for row, injection in steered:
+            if injection.adapter:
+                adapted.setdefault(injection.adapter, []).append(row)
+        self._adapted = {adapter: torch.tensor(rows, device=device) for adapter, rows in adapted.items()}
+        self._layer_count = layer_count
+
         self._observed = observed
         self.states: list[Tensor] = []
         """By layer: (observed segments, hidden)."""
 
     def apply(self, layer: int, hidden: Tensor) -> None:
         """`hidden` is (tokens, width), and is changed in place."""
+        # With `device_map` a layer may sit on another card; otherwise these moves do nothing.
+        here = partial(Tensor.to, device=hidden.device)
+        for adapter, rows in self._adapted.items():
+            if -(place := layer - self._layer_count) <= len(adapter.bias):
+                narrow = hidden.index_select(0, here(rows)).float() @ here(adapter.down[place])
+                change = torch.addmm(here(adapter.bias[place]), narrow, here(adapter.up[place]))
+                hidden.index_add_(0, here(rows), change.to(hidden))
         if layer in self._layers:
-            # With `device_map` a layer may sit on another card; otherwise these moves do nothing.
-            here = partial(Tensor.to, device=hidden.device)
             if self._table is not None:
                 vectors = self._table[layer].index_select(0, self._choices)
                 hidden.index_add_(0, here(self._rows), vectors.to(hidden))

@@ -42,6 +42,18 @@ class Refinement:
 
 
 @dataclass(frozen=True, eq=False)
+class Adapter:
+    """Learnt steering: adds state @ down @ up + bias at each of the model's last layers, before anything else."""
+
+    down: Tensor
+    """(last layers, hidden, rank)."""
+    up: Tensor
+    """(last layers, rank, hidden)."""
+    bias: Tensor
+    """(last layers, hidden)."""
+
+
+@dataclass(frozen=True, eq=False)
 class Injection:
     """Applies to the output of `layers`, at the token positions from `start` up to `stop`.
 
@@ -54,6 +66,8 @@ class Injection:
     vector: Tensor | None = None
     """(layers, hidden), with a row for every layer of the model."""
     refinement: Refinement | None = None
+    adapter: Adapter | None = None
+    """It acts at its own layers, whatever `layers` says."""
     serial: int = field(default_factory=count().__next__, init=False, repr=False)
     """Names this injection in the prefix cache, which must not keep its tensors alive."""
 

@@ -1,4 +1,4 @@
-"""The chat-native prompt for replies. It holds no retrieved text, whose facts a model would pass on."""
+"""The chat-native prompt for replies. It holds no text from the pack, whose facts a model would pass on."""
 
 from collections.abc import Sequence
 
@@ -24,8 +24,8 @@ EXCHANGES = [
     Turn("user", "The place feels empty since everyone moved away."),
     Turn("assistant", "Oh, that sounds so lonely. It makes sense that you miss having them around you."),
 ]
-EXCHANGE_FACTS = ("report", "bike", "scratch", "empty place", "moved away")
-"""A reply that brings one of these in has taken an example for the person's own history."""
+VOICED_STYLE = "You are a warm, caring friend, and an AI. Reply briefly and with empathy."
+"""All that a model with a voice is told. Change it, and the voices must be fitted again."""
 _AI_REMINDER = "You are an AI. Say so if asked, and never claim to have done something that you cannot do."
 
 
@@ -36,18 +36,19 @@ def chat_prompt(
     system: str | None,
     situation: str | None,
     budget: int,
+    exchanges: Sequence[Turn] = EXCHANGES,
 ) -> Prompt:
     """A caller's system prompt replaces the house style and its sample exchanges."""
     persona = system or method.persona
 
     def encode(material: Material) -> list[int]:
-        shown: list[Turn] = []
+        shown: Sequence[Turn] = []
         if method.reply == "plain":
             parts = [material.system]
         elif persona:
             parts = [material.system, _AI_REMINDER]
         else:
-            parts, shown = [HOUSE_STYLE], EXCHANGES
+            parts, shown = [HOUSE_STYLE if exchanges else VOICED_STYLE], exchanges
         if material.situation:
             parts.append(f"Background on the person: {material.situation}")
         return chat.encode([*shown, *material.turns], "\n\n".join(filter(None, parts)) or None)

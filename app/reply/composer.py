@@ -6,16 +6,19 @@ The drafts of a sentence run as one batch, so on a CPU several cost little more 
 import asyncio
 import random
 import re
+from collections import Counter
 from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing
 from dataclasses import replace
 from functools import partial
+from math import inf
 
 from app.reader import Reader
-from app.reply.judge import Draft, Judge
+from app.reply.judge import Draft, Judge, Round
 from steering import Engine, Plan, Sampling, Token
 
 _LONGEST_SENTENCE = 60
+_MOST_ALIKE = 2
 _FALSE_STOP = re.compile(r"(?:\b(?:Mrs?|Ms|Dr|St|e\.g|i\.e)|\d)\.\Z")
 
 
@@ -29,7 +32,7 @@ class Composer:
         self._stops = sampling.stop_tokens | self._chat.sentence_ends
         self._seeds = random.Random(sampling.seed)
         self._written: list[int] = []
-        # Steered keys are not cached, so a first draft that keeps being accepted is one generation.
+        # Steered output is not cached, so a first draft that keeps being accepted is one generation.
         self._running: AsyncGenerator[Token, None] | None = None
 
     async def write(self, candidates: int) -> AsyncGenerator[Token | None, None]:
@@ -39,7 +42,7 @@ class Composer:
         try:
             while self._room > 0:
                 if chosen and not chosen.whole and not self._judge.first_draft_wins:
-                    chosen = await self._draft(0)  # A very long sentence is finished, not left hanging.
+                    chosen = await self._draft([])  # A very long sentence is finished, not left hanging.
                 elif (chosen := await self._next_sentence(sentences, candidates)) is None:
                     return
                 for token in chosen.tokens:
@@ -62,32 +65,55 @@ class Composer:
     async def _next_sentence(self, sentences: Sequence[str], candidates: int) -> Draft | None:
         """None ends the reply. Only the first sentence is taken with a fault, if all its drafts have one."""
         drafts: list[Draft] = []
-        for starts in self._judge.rounds(sentences, candidates):
-            drafts += await asyncio.gather(*map(self._draft, starts))
+        likelihoods: dict[str, float] = {}
+        for batch in self._judge.rounds(sentences, candidates):
+            starts = await self._likeliest_starts(batch, likelihoods)
+            drafts += await asyncio.gather(
+                *(self._draft([], rank) for rank in batch.ranks), *map(self._draft, starts)
+            )
             best, sound = await self._reader.run(partial(self._judge.choose, sentences, drafts))
             if sound:
                 return best
             await self._stop_running()
         return None if sentences else best
 
-    async def _draft(self, start: int | str) -> Draft:
-        """`start` is the rank of the first token, or the first words."""
-        given: list[int] = []
-        if isinstance(start, str):
-            given = (
-                self._chat.encode_after(".", f" {start}") if self._written else self._chat.encode_reply(start)
-            )
-        tokens = [Token(token, 0.0) for token in given[: self._room]]
+    async def _likeliest_starts(self, batch: Round, likelihoods: dict[str, float]) -> list[list[Token]]:
+        """`likelihoods` keeps this sentence's scores from round to round, with -inf for what has been tried."""
+        encoded = {text: self._encode_start(text)[: self._room] for text in batch.starts}
+        if len(encoded) > 1 and (new := [text for text in encoded if text not in likelihoods]):
+            context = [*self._prompt, *self._written]
+            scores = await self._engine.score(context, [encoded[text] for text in new], self._plan)
+            likelihoods.update(zip(new, scores.tolist(), strict=True))
+        starts: list[list[Token]] = []
+        first_words = Counter[str]()
+        for text in sorted(encoded, key=lambda text: -likelihoods.setdefault(text, 0.0)):
+            first_word, tokens = text.split()[0], encoded[text]
+            if (
+                len(starts) < batch.count
+                and likelihoods[text] > -inf
+                and first_words[first_word] < _MOST_ALIKE
+            ):
+                starts.append([Token(token, likelihoods[text] / len(tokens)) for token in tokens])
+                first_words[first_word] += 1
+                likelihoods[text] = -inf
+        return starts
+
+    def _encode_start(self, text: str) -> list[int]:
+        return self._chat.encode_after(".", f" {text}") if self._written else self._chat.encode_reply(text)
+
+    async def _draft(self, start: Sequence[Token], rank: int = 0) -> Draft:
+        """Goes on from `start`, with the token of this rank first."""
+        tokens = list(start)
         imposed = len(tokens) or 1
         sampling = replace(
             self._sampling,
             max_tokens=self._room - len(tokens),
             seed=self._seeds.getrandbits(64),
             penalised=tuple(self._written),
-            first_rank=start if isinstance(start, int) else 0,
+            first_rank=rank,
         )
         context = [*self._prompt, *self._written, *(token.id for token in tokens)]
-        if start == 0 and self._judge.first_draft_wins:
+        if not start and not rank and self._judge.first_draft_wins:
             self._running = self._running or self._engine.generate(context, self._plan, sampling)
             async for token in self._running:
                 tokens.append(token)

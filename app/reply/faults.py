@@ -4,20 +4,33 @@ import re
 from collections.abc import Sequence
 from functools import partial
 
+from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
+
 _pattern = partial(re.compile, flags=re.IGNORECASE)
 
 _WORD = re.compile(r"\w+(?:'\w+)?")
+_ENDING = re.compile(r"(?<=\w{3})(?:ing|ed|es|e|(?<!s)s)$")
+_WISH = _pattern(r"(?:i )?(?:hope|wish)|good luck")
+_PAST = _pattern(
+    r"\b(?:was|were|had|did|went|got|felt|came|saw|must have|ago|last \w+|yesterday|once)(?:n't)?\b"
+)
+_PRESENT = _pattern(
+    r"\b(?:am|is|are|do|does|will|must (?:be|feel)|going to|tomorrow|next|soon|now|\w+'(?:m|re|ll))\b"
+)
 _QUOTED = re.compile(r"[\"“].*?(?:[\"”]|$)")
 _FIRST_PERSON = _pattern(
     r"\b(?:i(?:'\w+)?|my|mine|myself|we(?:'\w+)?|our|me too|to me|for me|same here|around here|just me)\b"
 )
 _AS_LISTENER = _pattern(
-    r"\b(?:i(?:'m| am) (?:\w+ly |so |very |just |always )?(?:glad|happy (?:for|to|that|you)|excited for|sorry|"
-    r"here|listening|an? (?:ai|artificial|language model|computer|program)|not (?:an? \w+|human|real|able|sure))|"
-    r"i(?:'d| would| really)? (?:hope|bet|hear|see|understand|imagine|suggest|recommend|think (?:you|that|it)|"
-    r"believe in you|(?:love|like) to hear)|can i|"
-    r"i (?:can(?:'t|not)?|do(?:n't| not))(?: only| even)? (?:imagine|see|understand|tell|have|eat|feel|know|do|help))\b"
+    r"\b(?:(?:i(?:'m| am)|i'd be) (?:(?:\w+ly|so|very|just|always|right) )*(?:glad|sorry|here|listening|curious|"
+    r"interested|relieved|thankful|proud of you|(?:excited|thrilled|rooting) for|"
+    r"happy (?:for|to|that|you|he|she|they|it)|not (?:an? \w+|human|real|able|sure))|"
+    r"i(?:'d| would| really)? (?:hope|wish you|bet|hear|see|understand|imagine|suggest|recommend|"
+    r"think (?:you|that|it)|believe in you|(?:love|like) (?:to hear|that|how))|can i|oh my|we (?:can|could) "
+    r"(?:talk|plan|write|think|work)|i (?:can(?:'t|not)?|do(?:n't| not))(?: only| even)? "
+    r"(?:imagine|see|understand|believe|tell|have|eat|feel|know|do|help|make calls|call|send|book))\b"
 )
+_AS_AN_AI = _pattern(r"\b(?:i'm|i am|as|being) an? (?:ai|artificial|language model|computer|program)\b")
 _HUMAN_LIFE = _pattern(
     r"\bi(?:'m| am) (?:an? )?(?:real\b|(?:actual )?(?:human|person)\b|not (?:an? )?(?:ai|bot|robot)\b)|"
     r"\bmy (?:own )?(?:wife|husband|kids?|children|mom|mother|dad|father|family|sister|brother|dog|cat|diet)\b"
@@ -31,8 +44,8 @@ _OWN_DEED = _pattern(rf"\b(?:(?:i|we)(?:'ve|'ll|'m| have| will| can| am)?|let me
 _DEED_DONE = _pattern(rf"\b(?:has been|have been|will be) {_FILLERS}({_DEEDS})")
 _STOCK_SYMPATHY = _pattern(r"\bsorry\b|\bcondolences\b|\b(?:sad|hate) to hear\b|\bapologi[sz]e\b")
 _LECTURE = _pattern(
-    r"^(?:no,|but|actually|however)|\byou(?:'re| are) (?:wrong|not (?!alone))|"
-    r"^(?:maybe )?you (?:need to|should(?! be)|have to|didn't|don't)\b"
+    r"^(?:but|actually|however)|\byou(?:'re| are) (?:wrong|not (?!alone))|"
+    r"^(?:maybe )?you (?:need to|should(?! be| feel)|have to|didn't(?! deserve)|don't(?! deserve))\b"
 )
 _FLAT = _pattern(
     r"\bcan be\b|\bhow (?:do|did|are) you feel|\bhow (?:does|did) (?:that|it) make you feel|"
@@ -53,8 +66,9 @@ _SORROW = _pattern(
 _FACTS = [
     _pattern(rf"\b(?:{words})s?\b")
     for words in (
-        r"die[ds]?|dying|death|dead|pass(?:ed|ing)(?= away| on\b|[.,!]|$)|your loss|loved one|grie\w+|funeral|"
-        r"killed|put (?:\w+ )?(?:down|to sleep)|lost my (?:mo|da|fa|gr|wi|hu|so|br|si|do|ca[t]|ba)\w*",
+        r"die[ds]?|dying|death|dead|pass(?:ed|ing)(?= away| on\b|[.,!]|$)|(?:your|'s) loss|loved one|grie\w+|funeral|"
+        r"(?:los(?:e|ing)|loss of) (?:a|an|your|some(?=one)) ?(?:\w+ )?(?:one|friend|pet|parent|child|family)|"
+        r"killed|put (?:\w+ )?(?:down|to sleep)|lost my (?:mo|da|fa|gr|wi|hu|so|br|si|do|ca[t]|ba|fri|be)\w*",
         r"wife|husband|spouse|partner|boyfriend|girlfriend|fiance+|married|marriage|wedding|ex|broke up",
         r"mom|mum|mother|dad|father|parent",
         r"son|daughter|kid|child|children|baby|boy|girl|pregnant",
@@ -87,6 +101,22 @@ def words_of(text: str) -> list[str]:
     return _WORD.findall(_plain(text).lower())
 
 
+def stems_of(text: str) -> set[str]:
+    """Of the words that carry meaning."""
+    words = (word.removesuffix("'s") for word in words_of(text))
+    return {_ENDING.sub("", word)[:6] for word in words if word not in ENGLISH_STOP_WORDS and "'" not in word}
+
+
+def is_wish(sentence: str) -> bool:
+    return bool(_WISH.match(sentence))
+
+
+def tense(text: str) -> float:
+    """From -1 for the present and future to 1 for the past."""
+    past, present = len(_PAST.findall(_plain(text))), len(_PRESENT.findall(_plain(text)))
+    return (past - present) / max(past + present, 1)
+
+
 def is_question(sentence: str) -> bool:
     """A real one, not an echo with a question mark."""
     return bool(_QUESTION.search(_plain(sentence)))
@@ -112,6 +142,8 @@ def overclaims(sentence: str, said: str) -> bool:
 
 def speaks_of_itself(sentence: str) -> bool:
     """Small models slip into the person's place ("I remember those too")."""
+    if _AS_AN_AI.search(_plain(sentence)):
+        return False
     return bool(_FIRST_PERSON.search(_AS_LISTENER.sub("", _QUOTED.sub("", _plain(sentence)))))
 
 
