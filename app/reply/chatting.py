@@ -12,6 +12,7 @@ from app.prompts.fitting import Prompt
 from app.reader import Findings
 from app.reply.impression import read_impression, with_impression
 from app.reply.judge import Judge
+from app.reply.samples import is_like_the_samples
 from app.service import Service
 from knowledge_index.corpus import Turn
 from steering import Injection, Plan
@@ -35,7 +36,8 @@ async def set_up_chat(service: Service, job: Job, findings: Findings, budget: in
     speaker, pack = service.speaker, service.pack
     assert speaker is not None
     engine, conversation = speaker.engine, job.conversation
-    evidence, english = findings.evidence, findings.assessment.report.checked
+    evidence = findings.evidence
+    english = findings.assessment.report.checked or is_like_the_samples(conversation.turns[-1].content)
 
     async def prompt_with(exchanges: Sequence[Turn]) -> Prompt:
         material = (conversation.turns, conversation.system, job.query.situation)

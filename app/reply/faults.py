@@ -11,12 +11,7 @@ _pattern = partial(re.compile, flags=re.IGNORECASE)
 _WORD = re.compile(r"\w+(?:'\w+)?")
 _ENDING = re.compile(r"(?<=\w{3})(?:ing|ed|es|e|(?<!s)s)$")
 _WISH = _pattern(r"(?:i )?(?:hope|wish)|good luck")
-_PAST = _pattern(
-    r"\b(?:was|were|had|did|went|got|felt|came|saw|must have|ago|last \w+|yesterday|once)(?:n't)?\b"
-)
-_PRESENT = _pattern(
-    r"\b(?:am|is|are|do|does|will|must (?:be|feel)|going to|tomorrow|next|soon|now|\w+'(?:m|re|ll))\b"
-)
+_YOU = frozenset({"you", "u", "your", "yours", "yourself"})
 _QUOTED = re.compile(r"[\"“].*?(?:[\"”]|$)")
 _FIRST_PERSON = _pattern(
     r"\b(?:i(?:'\w+)?|my|mine|myself|we(?:'\w+)?|our|me too|to me|for me|same here|around here|just me)\b"
@@ -28,7 +23,7 @@ _AS_LISTENER = _pattern(
     r"i(?:'d| would| really)? (?:hope|wish you|bet|hear|see|understand|imagine|suggest|recommend|"
     r"think (?:you|that|it)|believe in you|(?:love|like) (?:to hear|that|how))|can i|oh my|we (?:can|could) "
     r"(?:talk|plan|write|think|work)|i (?:can(?:'t|not)?|do(?:n't| not))(?: only| even)? "
-    r"(?:imagine|see|understand|believe|tell|have|eat|feel|know|do|help|make calls|call|send|book))\b"
+    r"(?:imagine|see|hear how|understand|believe|tell|have|eat|feel|know|do|help|make calls|call|send|book))\b"
 )
 _AS_AN_AI = _pattern(r"\b(?:i'm|i am|as|being) an? (?:ai|artificial|language model|computer|program)\b")
 _HUMAN_LIFE = _pattern(
@@ -47,16 +42,12 @@ _LECTURE = _pattern(
     r"^(?:but|actually|however)|\byou(?:'re| are) (?:wrong|not (?!alone))|"
     r"^(?:maybe )?you (?:need to|should(?! be| feel)|have to|didn't(?! deserve)|don't(?! deserve))\b"
 )
-_FLAT = _pattern(
-    r"\bcan be\b|\bhow (?:do|did|are) you feel|\bhow (?:does|did) (?:that|it) make you feel|"
-    r"\btell me .{0,9}more|\bi can imagine"
-)
 # Praise for the news itself. "He sounds like a wonderful dog" is welcome after a loss.
 _CHEER = _pattern(
     r"\b(?:(?:that|it|this|what|how)(?:'s| is| was| sounds?(?: like)?| must (?:be|have been))? "
     r"(?:so |really |such |an? )*(?:great|wonderful|sweet|exciting|good|amazing|awesome|cool|fun|fantastic|"
     r"beautiful|lovely|nice)|glad|congrat\w+|lucky|celebrat\w+|best part|good (?:thing|news|start|for you)|"
-    r"(?:happy|excited) for|favou?rite (?!memor))"
+    r"(?:happy|excited) for|(?:great|sweet|lovely) way|favou?rite (?!memor))"
 )
 _SORROW = _pattern(
     r"\b(?:sorry|sad|tough|awful|terrible|horrible|shame|unfair|unfortunate\w*|difficult|painful|frustrating|"
@@ -78,6 +69,12 @@ _FACTS = [
         r"cancer|illness|sick|ill|hospital|surgery|disease|doctor",
     )
 ]
+_AS_IF_ALIVE = _pattern(
+    r"\b(?:is|are|does|will|has) (?:he|she|they|your (?!family|heart)\w+)\b[^.!]*\?|\bhow's (?:he|she)\b|"
+    r"\bhope\b.*\b(?:(?:with|see|visit|from) (?:him|her|them|your (?!family|friends|memories))|"
+    r"(?:he|she|they)(?:'s| is| are| feels?| gets?| stays?| recovers?| has| have)\b)|\bgood luck\b|"
+    r"\b(?:he|she|your \w+)(?:, \w+,)? is so\b"
+)
 _NAME_OR_NUMBER = re.compile(r"(?<=[\w,] )(?:[A-Z][a-z]{2,})|\b\d+\b")
 _QUESTION = _pattern(
     r"(?:^|[,.!;:] )(?:(?:and|so|but) )?(?:what|how|who|when|where|which|why|any\w*|will|can|"
@@ -111,12 +108,6 @@ def is_wish(sentence: str) -> bool:
     return bool(_WISH.match(sentence))
 
 
-def tense(text: str) -> float:
-    """From -1 for the present and future to 1 for the past."""
-    past, present = len(_PAST.findall(_plain(text))), len(_PRESENT.findall(_plain(text)))
-    return (past - present) / max(past + present, 1)
-
-
 def is_question(sentence: str) -> bool:
     """A real one, not an echo with a question mark."""
     return bool(_QUESTION.search(_plain(sentence)))
@@ -132,6 +123,14 @@ def asks_if_human(message: str) -> bool:
     return bool(_ASKS_IF_HUMAN.search(_plain(message)))
 
 
+def addresses_the_listener(message: str) -> bool:
+    return "?" in message and not _YOU.isdisjoint(words_of(message))
+
+
+def says_it_is_an_ai(sentence: str) -> bool:
+    return bool(_AS_AN_AI.search(_plain(sentence)))
+
+
 def overclaims(sentence: str, said: str) -> bool:
     """Claims a human life, or a deed that a chat service cannot do and that nobody reported."""
     sentence = _plain(sentence)
@@ -142,7 +141,7 @@ def overclaims(sentence: str, said: str) -> bool:
 
 def speaks_of_itself(sentence: str) -> bool:
     """Small models slip into the person's place ("I remember those too")."""
-    if _AS_AN_AI.search(_plain(sentence)):
+    if says_it_is_an_ai(sentence):
         return False
     return bool(_FIRST_PERSON.search(_AS_LISTENER.sub("", _QUOTED.sub("", _plain(sentence)))))
 
@@ -165,13 +164,13 @@ def lectures(sentence: str) -> bool:
     return bool(_LECTURE.search(_plain(sentence)))
 
 
-def is_flat(sentence: str) -> bool:
-    """A truism, or words that any message could get."""
-    return bool(_FLAT.search(_plain(sentence)))
-
-
 def is_about_a_death(text: str) -> bool:
     return bool(_FACTS[0].search(text))
+
+
+def forgets_a_death(sentence: str) -> bool:
+    """Speaks of someone as alive, or asks after them."""
+    return bool(_AS_IF_ALIVE.search(_plain(sentence)))
 
 
 def mood(sentence: str) -> int:

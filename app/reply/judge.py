@@ -9,37 +9,20 @@ from app.analysis import expected_valence
 from app.job import Job
 from app.prompts.chat import EXCHANGES
 from app.reply import faults
-from app.reply.ranker import Fluency, Ranker
-from app.reply.samples import Part, SampleIndex, factuality
+from app.reply.grading import Draft, Grader
+from app.reply.samples import Part, SampleIndex, is_a_fact
 from app.tuning.label import as_weights
 from knowledge_index import Evidence, Pack
 from knowledge_index.corpus import Turn
-from steering import Token
 
-# In the ranker's grades.
-_FAULT, _GOOD_OPENING, _WORTH_ADDING = 6.0, 0.0, 0.0
-_LONGEST_COPY, _LONGEST_REPEAT = 6, 5
-_FACTUAL = 0.45
+# In grades. A weak opening is tried again, and a weak sentence after it is left out.
+_FAULT, _GOOD_OPENING, _GOOD_MIDDLE, _GOOD_CLOSING, _BETTER_THAN_NOTHING = 6.0, 1.4, 1.55, 1.3, 0.9
+_LONGEST_COPY = 5
 _TURNS_READ, _CHARACTERS_READ = 12, 2000
 _MOST_SENTENCES, _SMALL_TALK_WORDS = 3, 8
 _FREE_DRAFTS = 3
 
 _DISCLOSURE = "I'm an AI,"
-
-
-@dataclass(frozen=True)
-class Draft:
-    tokens: list[Token]
-    text: str
-    imposed: int
-    """How many of the first tokens were not the model's choice."""
-    whole: bool
-
-    @property
-    def fluency(self) -> Fluency:
-        scores = [token.log_probability for token in self.tokens]
-        own = scores[self.imposed :] or scores
-        return Fluency(sum(scores[: self.imposed]), sum(own) / len(own), min(own))
 
 
 @dataclass(frozen=True)
@@ -79,11 +62,13 @@ class Judge:
         self._persona = bool(job.conversation.system or job.method.persona)
         self._english = english
         self._must_disclose = faults.asks_if_human(last)
+        self._was_asked = self._must_disclose or faults.addresses_the_listener(last)
         # A persona, a question, small talk and other languages get the first draft, unless it has a fault.
         small_talk = pack.labels[int(shares.argmax())] == "neutral" and len(last.split()) <= _SMALL_TALK_WORDS
         plain_talk = small_talk or faults.wants_an_answer(last)
         self.first_draft_wins = self._persona or self._must_disclose or plain_talk or not english
         self._bereaved = self._valence < 0 and faults.is_about_a_death(last)
+        self._someone_died = any(faults.is_about_a_death(text) for role, text in turns if role == "user")
         questioning = (job.request.style or {}).get("questioning", 0)
         # A question in every turn is an interrogation.
         self._may_ask = questioning > 0 or not (replies and replies[-1].rstrip().endswith("?"))
@@ -94,8 +79,11 @@ class Judge:
         self.shown = nearest if shown is None else shown
         self._shown_words = faults.words_of(" ".join(text for _, text in self.shown))
         borrowable = faults.stems_of(" ".join(self._shown_words)) - faults.stems_of(self._said)
-        self._others_facts = {stem for stem in borrowable if factuality(stem) > _FACTUAL}
-        self._ranker = Ranker(pack.encoder, turns, evidence.vector, self._valence, likeness)
+        self._others_facts = set(filter(is_a_fact, borrowable))
+        good_replies = likeness.replies if likeness else evidence.vector[None]
+        self._grader = Grader(
+            pack.encoder, faults.stems_of(" ".join(self._user_words)), self._valence, good_replies
+        )
 
     def rounds(self, sentences: Sequence[str], candidates: int) -> Iterator[Round]:
         """How the drafts start, round by round, until one is sound."""
@@ -118,13 +106,11 @@ class Judge:
         """The best draft, and whether it is sound: free of faults, and good enough."""
         counts = np.array([self._count_faults(sentences, draft) for draft in drafts])
         if self.first_draft_wins:
-            best = int(np.argmax([d.fluency.mean + d.fluency.start / 10 for d in drafts] - _FAULT * counts))
+            best = int(np.argmax([draft.confidence for draft in drafts] - _FAULT * counts))
             return drafts[best], not counts[best]
-        grades = np.array(self._ranker.score(sentences, [(draft.text, draft.fluency) for draft in drafts]))
-        best = int(np.argmax(grades - _FAULT * counts))
-        return drafts[best], not counts[best] and grades[best] >= (
-            _WORTH_ADDING if sentences else _GOOD_OPENING
-        )
+        margins = self._grader.grade(sentences, drafts) - [_bar(sentences, draft.text) for draft in drafts]
+        best = int(np.argmax(margins - _FAULT * counts))
+        return drafts[best], not counts[best] and margins[best] >= 0
 
     def is_complete(self, sentences: Sequence[str]) -> bool:
         if self._persona:
@@ -164,9 +150,10 @@ class Judge:
                 faults.is_stock_sympathy(text) and not self._bereaved,
                 faults.mood(text) * self._valence < -0.3,
                 faults.speaks_of_itself(text),
+                faults.says_it_is_an_ai(text) and not self._was_asked,
+                self._someone_died and faults.forgets_a_death(text),
                 any(
-                    faults.shares_run(words, other, _LONGEST_REPEAT)
-                    for other in (*earlier, *self._reply_words)
+                    faults.shares_run(words, other, _LONGEST_COPY) for other in (*earlier, *self._reply_words)
                 ),
                 any(words[:3] == other[:3] for other in self._reply_words[-1:]) and not sentences,
             ]
@@ -181,3 +168,11 @@ class Judge:
                 text.endswith("?") and not (self._may_ask and sentences),
             ]
         return sum(found)
+
+
+def _bar(sentences: Sequence[str], text: str) -> float:
+    if not sentences:
+        return _GOOD_OPENING
+    if not (text.endswith("?") or faults.is_wish(text)):
+        return _GOOD_MIDDLE
+    return _GOOD_CLOSING if len(sentences) > 1 else _BETTER_THAN_NOTHING

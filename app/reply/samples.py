@@ -26,6 +26,8 @@ _SHOWN, _COMPARED, _NEAREST = 3, 10, 48
 _LAST_TURN, _LABEL, _VALENCE, _SAME_STAGE = 0.35, 0.15, 0.2, 0.04
 # A rarer start, such as "Your sister", belongs to its own story.
 _COMMON_START = 3
+_FACTUAL = 0.45
+_KNOWN_SHARE, _CHARACTERS_CHECKED = 0.6, 2000
 
 
 @dataclass(frozen=True)
@@ -86,6 +88,21 @@ def factuality(stem: str) -> float:
     """Near 1 for a word that a listener uses only after the person has ("dog"), near 0 for "must"."""
     repeated, own = _stem_counts()
     return (repeated[stem] + 1.5) / (repeated[stem] + own[stem] + 2)
+
+
+@cache
+def _vocabulary() -> frozenset[str]:
+    return frozenset(word for sample in read_samples() for word in faults.words_of(" ".join(sample.said)))
+
+
+def is_like_the_samples(message: str) -> bool:
+    """In English, that is. The safety check's own test gives up at the first odd sentence, as it must."""
+    words = faults.words_of(message[-_CHARACTERS_CHECKED:])
+    return sum(word in _vocabulary() for word in words) > _KNOWN_SHARE * len(words)
+
+
+def is_a_fact(stem: str) -> bool:
+    return factuality(stem) > _FACTUAL
 
 
 class SampleIndex:

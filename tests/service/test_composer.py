@@ -60,10 +60,27 @@ def reply(service, sentences, said=SAID, before=(), **fields):
         "So the whole dinner was ruined.",
         "The repair has been booked.",
         "And right after the scratched bike.",
+        "Losing a friend is really tough.",
+        "I'm an AI, but that hurts.",
     ],
 )
 def test_a_faulty_favourite_loses_to_a_sound_draft(service, faulty):
     assert reply(service, [[faulty, SOUND], [QUESTION]]) == SOUND + QUESTION
+
+
+@pytest.mark.parametrize(
+    "forgetful",
+    [" How is he doing now?", " I hope you get some time with him soon.", " I hope he feels better."],
+)
+def test_one_who_has_died_is_not_asked_after(service, forgetful):
+    def answer(opening):
+        drafts = [["He sounds very dear."], [forgetful, " What was he like?"]]
+        return reply(
+            service, drafts, said="He was a beagle.", before=[("user", opening), ("assistant", "Oh.")]
+        )
+
+    assert answer("My dog died on Sunday.").endswith("What was he like?")
+    assert answer("My dog was at the vet on Sunday.").endswith(forgetful)
 
 
 def test_what_the_person_mentioned_may_be_picked_up(service):

@@ -1,4 +1,4 @@
-"""The sample exchanges, the model's impression and the ranker."""
+"""The sample exchanges, and the model's impression."""
 
 import asyncio
 
@@ -9,7 +9,7 @@ from app.analysis import expected_valence
 from app.prompts.chat import EXCHANGES
 from app.reply import faults
 from app.reply.impression import read_impression, with_impression
-from app.reply.samples import factuality, read_samples
+from app.reply.samples import factuality, is_like_the_samples, read_samples
 from knowledge_index import Query, retrieve
 from knowledge_index.corpus import Turn
 from tests.engine import reference
@@ -68,6 +68,16 @@ def test_facts_are_told_from_a_listeners_own_words():
     assert min(facts) > 0.5 > max(own)
 
 
+def test_a_few_rare_words_do_not_make_a_message_foreign():
+    assert is_like_the_samples("A plain vanilla one. It is rare since their machine is always broken!")
+    assert not any(
+        map(
+            is_like_the_samples,
+            ("Mi perro murió y no puedo dormir.", "犬が死んだ", "Ich bin so traurig", "😢"),
+        )
+    )
+
+
 def test_the_impression_compares_glad_openings_with_sorry_ones(service):
     chat, tokens = service.speaker.engine.model.chat, prompt(1)
 
@@ -82,14 +92,15 @@ def test_the_impression_compares_glad_openings_with_sorry_ones(service):
         "That's tough", "I'm so sorry", "Oh no", "Ugh", "No wonder"
     )
     assert asyncio.run(read_impression(service.speaker.engine, tokens)) == pytest.approx(
-        np.log(odds), abs=1e-3
+        np.log(odds) + 1, abs=1e-3
     )
 
 
-def test_the_impression_moves_the_valence_and_the_vote_its_way(service):
+def test_the_impression_moves_the_valence_its_way_and_leaves_small_talk_alone(service):
     (evidence,) = retrieve(service.pack, [Query([Turn("user", "Well, they are gone now.")])])
-    sorry, unsure, glad = (with_impression(evidence, service.pack, odds) for odds in (-6, -0.5, 6))
+    sorry, unsure, glad = (with_impression(evidence, service.pack, odds) for odds in (-6, 0, 6))
     valences = [expected_valence(service.pack, found.probabilities) for found in (sorry, unsure, glad)]
     assert valences[0] < valences[1] < valences[2]
-    assert unsure.vote == pytest.approx(evidence.vote)
+    neutral = service.pack.labels.index("neutral")
+    assert sorry.probabilities[neutral] == pytest.approx(evidence.probabilities[neutral], abs=0.02)
     assert sum(glad.vote.values()) == pytest.approx(glad.probabilities.sum()) == pytest.approx(1)

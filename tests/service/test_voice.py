@@ -35,7 +35,8 @@ def test_the_engine_steers_as_the_training_did():
     voice = Voice(model.layers[-3:], 32)
     torch.nn.init.normal_(voice.up, std=0.3)
     torch.nn.init.normal_(voice.bias, std=0.3)
-    batch = [(prompt(1, 5) + prompt(seed, seed), prompt(seed + 9, 6 + seed)) for seed in (2, 3, 7)]
+    prompts = [prompt(1, 5) + prompt(seed, seed) for seed in (2, 3, 7)]
+    batch = [(p[:-1], [p[-1], *reference.greedy(tiny_module(), p, len(p))]) for p in prompts]
     with torch.no_grad():
         trained, adapter = float(loss_of(model.module, voice, batch)), voice.adapter()
 
@@ -45,7 +46,7 @@ def test_the_engine_steers_as_the_training_did():
 
     with tiny_engine() as engine:
         assert served(lambda start: voiced(adapter, start)) == pytest.approx(trained, abs=2e-3)
-        assert served(lambda _: ()) != pytest.approx(trained, abs=2e-2)
+        assert served(lambda _: ()) < trained - 0.5
 
 
 def test_each_request_of_a_batch_has_its_own_voice_or_none():
