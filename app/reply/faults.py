@@ -21,7 +21,8 @@ _AS_LISTENER = _pattern(
     r"interested|relieved|thankful|proud of you|(?:excited|thrilled|rooting) for|"
     r"happy (?:for|to|that|you|he|she|they|it)|not (?:an? \w+|human|real|able|sure))|"
     r"i(?:'d| would| really)? (?:hope|wish you|bet|hear|see|understand|imagine|suggest|recommend|"
-    r"think (?:you|that|it)|believe in you|(?:love|like) (?:to hear|that|how))|can i|oh my|we (?:can|could) "
+    r"think (?:you|that|it)|believe in you|(?:love|like) (?:to hear|how|that (?:your?|he|she|they|it|even)))|"
+    r"can i|oh my|we (?:can|could) "
     r"(?:talk|plan|write|think|work)|i (?:can(?:'t|not)?|do(?:n't| not))(?: only| even)? "
     r"(?:imagine|see|hear how|understand|believe|tell|have|eat|feel|know|do|help|make calls|call|send|book))\b"
 )
@@ -74,6 +75,10 @@ _AS_IF_ALIVE = _pattern(
     r"\bhope\b.*\b(?:(?:with|see|visit|from) (?:him|her|them|your (?!family|friends|memories))|"
     r"(?:he|she|they)(?:'s| is| are| feels?| gets?| stays?| recovers?| has| have)\b)|\bgood luck\b|"
     r"\b(?:he|she|your \w+)(?:, \w+,)? is so\b"
+)
+_STILL_TO_COME = _pattern(
+    r"\b(?:next|tomorrow|going to|gonna|will|hop(?:e|es|ing)|wants?|plan(?:ning)?|about to|forward to|"
+    r"waiting|soon|chance|haven't)\b"
 )
 _NAME_OR_NUMBER = re.compile(r"(?<=[\w,] )(?:[A-Z][a-z]{2,})|\b\d+\b")
 _QUESTION = _pattern(
@@ -171,6 +176,11 @@ def is_about_a_death(text: str) -> bool:
 def forgets_a_death(sentence: str) -> bool:
     """Speaks of someone as alive, or asks after them."""
     return bool(_AS_IF_ALIVE.search(_plain(sentence)))
+
+
+def congratulates_early(sentence: str, told: str) -> bool:
+    """A small model takes "I want a promotion" for "I got one"."""
+    return "congratulations on" in sentence.lower() and bool(_STILL_TO_COME.search(_plain(told)))
 
 
 def mood(sentence: str) -> int:

@@ -16,7 +16,7 @@ from knowledge_index import Evidence, Pack
 from knowledge_index.corpus import Turn
 
 # In grades. A weak opening is tried again, and a weak sentence after it is left out.
-_FAULT, _GOOD_OPENING, _GOOD_MIDDLE, _GOOD_CLOSING, _BETTER_THAN_NOTHING = 6.0, 1.4, 1.55, 1.3, 0.9
+_FAULT, _GOOD_OPENING, _GOOD_MIDDLE, _GOOD_CLOSING, _BETTER_THAN_NOTHING = 6.0, 1.4, 1.55, 1.3, 0.6
 _LONGEST_COPY = 5
 _TURNS_READ, _CHARACTERS_READ = 12, 2000
 _MOST_SENTENCES, _SMALL_TALK_WORDS = 3, 8
@@ -161,6 +161,7 @@ class Judge:
             found += [
                 not draft.whole,
                 faults.lectures(text),
+                faults.congratulates_early(text, " ".join(self._user_words)),
                 faults.invents_a_name(text, self._said),
                 faults.shares_run(words, self._user_words, _LONGEST_COPY),
                 faults.shares_run(words, self._shown_words, _LONGEST_COPY),

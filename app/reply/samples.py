@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
+from itertools import pairwise
 from pathlib import Path
 from typing import Literal, TypeAlias
 
@@ -26,7 +27,7 @@ _SHOWN, _COMPARED, _NEAREST = 3, 10, 48
 _LAST_TURN, _LABEL, _VALENCE, _SAME_STAGE = 0.35, 0.15, 0.2, 0.04
 # A rarer start, such as "Your sister", belongs to its own story.
 _COMMON_START = 3
-_FACTUAL = 0.45
+_FACTUAL, _WEAR_OF_ONE_WORD = 0.45, 3.0
 _KNOWN_SHARE, _CHARACTERS_CHECKED = 0.6, 2000
 
 
@@ -88,6 +89,17 @@ def factuality(stem: str) -> float:
     """Near 1 for a word that a listener uses only after the person has ("dog"), near 0 for "must"."""
     repeated, own = _stem_counts()
     return (repeated[stem] + 1.5) / (repeated[stem] + own[stem] + 2)
+
+
+@cache
+def _pair_counts() -> Counter[tuple[str, str]]:
+    return Counter(pair for sample in read_samples() for pair in set(pairwise(faults.words_of(sample.reply))))
+
+
+def wear(sentence: str) -> float:
+    """How usual its pairs of words are in replies to anyone: 0 if all are new, over 4 for "I hope you get to"."""
+    counts = [_pair_counts()[pair] for pair in pairwise(faults.words_of(sentence))]
+    return float(np.log1p(counts).mean()) if counts else _WEAR_OF_ONE_WORD
 
 
 @cache

@@ -83,6 +83,12 @@ def test_one_who_has_died_is_not_asked_after(service, forgetful):
     assert answer("My dog was at the vet on Sunday.").endswith(forgetful)
 
 
+def test_congratulations_wait_for_the_news(service):
+    drafts = [["Congratulations on the promotion!", "A promotion would mean a lot."], [""]]
+    assert reply(service, drafts, said="They gave me a promotion.", emotion="joyful") == drafts[0][0]
+    assert reply(service, drafts, said="I hope for a promotion.", emotion="joyful") == drafts[0][1]
+
+
 def test_what_the_person_mentioned_may_be_picked_up(service):
     draft = "Your husband must have been upset."
     assert reply(service, [[draft, SOUND], [QUESTION]], said=f"{SAID} My husband cooked.").startswith(draft)
