@@ -19,7 +19,7 @@ _BASE, _CLEAR_FEELING = 1.8, 0.4
 _START, _MEAN, _LOWEST = 0.06, 0.65, 0.2
 _LIKE_THE_SAMPLES, _MOOD, _WORD, _NEW_FACT, _REPEATS = 1.4, 0.2, -0.01, -0.1, -0.3
 # Not from the regression: without these the safest draft is always one that any story could get.
-_PICKS_UP, _WEAR, _USUAL_WEAR = 0.15, -0.35, 2.2
+_PICKS_UP, _WEAR, _USUAL_WEAR, _FRESH_ENOUGH = 0.15, -0.35, 2.2, 1.0
 
 
 @dataclass(frozen=True)
@@ -61,6 +61,6 @@ class Grader:
             _MOOD * faults.mood(text) * self.valence
             + _WORD * len(text.split())
             + _NEW_FACT * sum(factuality(stem) ** 2 for stem in stems - self.told)
-            + _WEAR * (wear(text) - _USUAL_WEAR)
+            + _WEAR * (max(wear(text), _FRESH_ENOUGH) - _USUAL_WEAR)
             + _PICKS_UP * any(map(is_a_fact, stems & untouched))
         )
