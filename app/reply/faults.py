@@ -71,7 +71,8 @@ _FACTS = [
     )
 ]
 _AS_IF_ALIVE = _pattern(
-    r"\b(?:is|are|does|will|has) (?:he|she|they|your (?!family|heart)\w+)\b[^.!]*\?|\bhow's (?:he|she)\b|"
+    r"\b(?:is|are|does|will|has) (?:he|she|they|your (?!family|heart)\w+)\b[^.!]*\?|"
+    r"\bhow(?:'s| is| are) (?!(?:you|your family|your heart|everyone|today)\b)|\bhope (?-i:[A-Z][a-z]+) |"
     r"\bhope\b.*\b(?:(?:with|see|visit|from) (?:him|her|them|your (?!family|friends|memories))|"
     r"(?:he|she|they)(?:'s| is| are| feels?| gets?| stays?| recovers?| has| have)\b)|\bgood luck\b|"
     r"\b(?:he|she|your \w+)(?:, \w+,)? is so\b"

@@ -70,13 +70,22 @@ def test_a_faulty_favourite_loses_to_a_sound_draft(service, faulty):
 
 @pytest.mark.parametrize(
     "forgetful",
-    [" How is he doing now?", " I hope you get some time with him soon.", " I hope he feels better."],
+    [
+        " How is he doing now?",
+        " How is Max now?",
+        " I hope Max brings you comfort.",
+        " I hope you get some time with him soon.",
+        " I hope he feels better.",
+    ],
 )
 def test_one_who_has_died_is_not_asked_after(service, forgetful):
     def answer(opening):
         drafts = [["He sounds very dear."], [forgetful, " What was he like?"]]
         return reply(
-            service, drafts, said="He was a beagle.", before=[("user", opening), ("assistant", "Oh.")]
+            service,
+            drafts,
+            said="He was a beagle called Max.",
+            before=[("user", opening), ("assistant", "Oh.")],
         )
 
     assert answer("My dog died on Sunday.").endswith("What was he like?")
