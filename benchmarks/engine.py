@@ -67,21 +67,24 @@ class Load:
     def prompt(own=OWN):
         return [*range(SHARED), *random.choices(range(4096), k=own)]
 
-    async def request(self, steered, own, new_tokens):
-        """Steered at its worst: its own vector and both stages, on every generated token."""
+    def request(self, steered, own, label_only):
+        """Its own vector and both stages, on every generated token or, as in `combo`, on a label's two."""
         tokens, strength = self.prompt(own), float(steered)
-        span, vote = (len(tokens) - 1, OPEN_END), torch.rand(LABELS)
-        plan = modulate(self.directions, vote, span, self.layers, egi=strength, air=strength, scale=0.1)
-        async for _ in self.engine.generate(tokens, plan, Sampling(max_tokens=new_tokens)):
-            pass
+        span = (len(tokens) - 2, len(tokens)) if label_only else (len(tokens) - 1, OPEN_END)
+        vote = torch.rand(LABELS)
+        return tokens, modulate(
+            self.directions, vote, span, self.layers, egi=strength, air=strength, scale=0.1
+        )
 
-    def seconds(self, requests=CLIENTS, steered=True, own=OWN, new_tokens=NEW_TOKENS):
+    def seconds(self, requests=CLIENTS, steered=True, own=OWN, new_tokens=NEW_TOKENS, label_only=False):
         async def run():
-            waiting = iter(range(requests))
+            # Planned first, though on the clock: otherwise steered requests would miss each other's first step.
+            waiting = iter([self.request(steered, own, label_only) for _ in range(requests)])
 
             async def client():
-                for _ in waiting:
-                    await self.request(steered, own, new_tokens)
+                for tokens, plan in waiting:
+                    async for _ in self.engine.generate(tokens, plan, Sampling(max_tokens=new_tokens)):
+                        pass
 
             await asyncio.gather(*(client() for _ in range(CLIENTS)))
 
@@ -90,12 +93,12 @@ class Load:
         return time.perf_counter() - started
 
 
-def cost_of_steering(load, pairs):
+def cost_of_steering(load, pairs, label_only):
     """Many short pairs, since a shared machine's speed drifts by more than the effect within seconds."""
     costs = []
     for pair in range(pairs):
         order = (True, False) if pair % 2 else (False, True)
-        spent = {steered: load.seconds(steered=steered, **SHORT) for steered in order}
+        spent = {steered: load.seconds(steered=steered, label_only=label_only, **SHORT) for steered in order}
         costs.append(spent[True] / spent[False] - 1)
     medians = sorted(statistics.median(random.choices(costs, k=pairs)) for _ in range(1000))
     print(
@@ -119,7 +122,8 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--shape", choices=SHAPES, default="smollm2-360m")
-    parser.add_argument("--repeats", type=int, default=40, help="Pairs of steered and unsteered batches.")
+    parser.add_argument("--repeats", type=int, default=100, help="Pairs of steered and unsteered batches.")
+    parser.add_argument("--label-only", action="store_true", help="Steer the pairs as `combo` does.")
     parser.add_argument("--memory", type=int, default=0, help="Watch memory over this many requests.")
     parser.add_argument("--baselines", action="store_true", help="Also time generate() with hooks.")
     options = parser.parse_args()
@@ -129,7 +133,7 @@ def main():
 
     print(f"16 clients, each with its own vector: {CLIENTS / load.seconds():.3g} requests/s", flush=True)
     if options.repeats:
-        cost_of_steering(load, options.repeats)
+        cost_of_steering(load, options.repeats, options.label_only)
     cost_of_length(load, options.device)
     for fifth in range(1, 6) if options.memory else ():
         load.seconds(options.memory // 5, **SHORT)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 import torch
@@ -24,6 +24,11 @@ class _Refining:
     centred: Tensor
 
 
+@lru_cache(maxsize=64)
+def _switches(layers: frozenset[int], layer_count: int) -> Tensor:
+    return torch.tensor([float(layer in layers) for layer in range(layer_count)])
+
+
 class BatchSteering:
     """The plans of a batch as tensors, so that a layer's work does not grow with the number of requests."""
 
@@ -40,25 +45,27 @@ class BatchSteering:
                 observed.append(range(row - segment.observed, row))
         injections = dict.fromkeys(injection for _, injection in steered)
         self._layers = frozenset[int]().union(*(injection.layers for injection in injections))
-        chosen = {i: torch.tensor([layer in i.layers for layer in range(layer_count)]) for i in injections}
+        chosen = {injection: _switches(injection.layers, layer_count) for injection in injections}
 
-        adding = {
-            i: i.vector.to(device) * chosen[i][:, None].to(device) for i in injections if i.vector is not None
-        }
+        adding = {i: i.vector.to(device) for i in injections if i.vector is not None}
         numbers = {injection: number for number, injection in enumerate(adding)}
         pairs = [(row, numbers[injection]) for row, injection in steered if injection in numbers]
-        self._table = torch.stack(list(adding.values()), dim=1) if adding else None
+        self._table = None
+        if adding:
+            switches = torch.stack([chosen[injection] for injection in adding], dim=1)
+            self._table = torch.stack(list(adding.values()), dim=1).mul_(switches[..., None].to(device))
         self._rows, self._choices = torch.tensor(pairs, dtype=torch.long, device=device).view(-1, 2).T
 
         refined = [(row, i.refinement, chosen[i]) for row, i in steered if i.refinement]
         self._refining = []
         for directions in dict.fromkeys(refinement.directions for _, refinement, _ in refined):
             members = [member for member in refined if member[1].directions is directions]
+            strengths = torch.stack([refinement.strength for _, refinement, _ in members], dim=1)
             self._refining.append(
                 _Refining(
                     directions,
                     torch.tensor([row for row, _, _ in members], device=device),
-                    torch.stack([r.strength * on for _, r, on in members], dim=1)[..., None].to(device),
+                    (strengths * torch.stack([on for _, _, on in members], dim=1))[..., None].to(device),
                     torch.stack([r.temperature for _, r, _ in members], dim=1)[..., None].to(device),
                     torch.tensor([[float(r.centred)] for _, r, _ in members], device=device),
                 )
@@ -91,7 +98,11 @@ class BatchSteering:
             for group in self._refining:
                 rows, vectors = here(group.rows), here(group.directions.vectors[layer])
                 centre = here(group.centred) * here(group.directions.centre[layer])
-                leaning = (hidden[rows].float() - centre) @ vectors.T / here(group.temperature[layer])
+                leaning = (
+                    (hidden.index_select(0, rows).float() - centre)
+                    @ vectors.T
+                    / here(group.temperature[layer])
+                )
                 refinement = here(group.strength[layer]) * (leaning.softmax(dim=-1) @ vectors)
                 hidden.index_add_(0, rows, refinement.to(hidden))
         if self._observed:
