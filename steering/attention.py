@@ -96,7 +96,8 @@ def _attend_in_parts(
         scores = torch.tanh(scores / softcap) * softcap
     weights = (scores + mask).softmax(dim=-1, dtype=torch.float32).to(own.dtype)
     of_common, of_own = weights.split([common.shape[2], own.shape[3]], dim=-1)
-    return (of_common.flatten(1, 2) @ common[1]).unflatten(1, by_member) + of_own @ own[1]
+    mixed: Tensor = (of_common.flatten(1, 2) @ common[1]).unflatten(1, by_member) + of_own @ own[1]
+    return mixed
 
 
 AttentionInterface.register(PACKED_ATTENTION, _attend)

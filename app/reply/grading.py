@@ -53,7 +53,8 @@ class Grader:
         grades = np.array([draft.confidence + self._wording(draft.text, untouched) for draft in drafts])
         grades += _LIKE_THE_SAMPLES * (own @ self.good_replies.T).mean(axis=1)
         grades += _REPEATS * (own @ earlier.T).max(axis=1, initial=0.0)
-        return grades + _BASE + _CLEAR_FEELING * abs(self.valence)
+        grades += _BASE + _CLEAR_FEELING * abs(self.valence)
+        return grades
 
     def _wording(self, text: str, untouched: set[str]) -> float:
         stems = faults.stems_of(text)
