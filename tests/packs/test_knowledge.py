@@ -41,7 +41,7 @@ class WordEncoder:
         pass
 
     def encode(self, texts, advance=None):
-        vectors = np.zeros((len(texts), 256), dtype=np.float32)
+        vectors = np.zeros((len(texts), 8192), dtype=np.float32)
         for vector, text in zip(vectors, texts, strict=True):
             words = set(re.findall(r"\w+", text.lower())) or {""}
             vector[[COLUMNS.setdefault(word, len(COLUMNS)) for word in words]] = 1 / sqrt(len(words))
