@@ -1,6 +1,6 @@
 """The language model's own sense of whether the news is good, as a check on the emotion model.
 
-A classifier reads "I had everything ready for them. Oh well" as `prepared`, and the reply would cheer.
+A classifier can take a cancelled party's preparations for `prepared`, and the reply would cheer.
 """
 
 from dataclasses import replace
@@ -37,13 +37,11 @@ def with_impression(evidence: Evidence, pack: Pack, impression: float) -> Eviden
     good, bad = probabilities[sides > 0].sum(), probabilities[sides < 0].sum()
     if not good or not bad:
         return evidence
-    shift = _OWN_WEIGHT * np.clip(impression, -_SUREST, _SUREST) - (1 - _CLASSIFIER_WEIGHT) * np.log(
-        good / bad
-    )
+    own = _OWN_WEIGHT * np.clip(impression, -_SUREST, _SUREST)
+    shift = own - (1 - _CLASSIFIER_WEIGHT) * np.log(good / bad)
     factors = np.exp(sides * shift / 2)
-    factors[sides == 0] = (probabilities * factors)[sides != 0].sum() / (
-        good + bad
-    )  # Small talk keeps its share.
+    # Small talk keeps its share.
+    factors[sides == 0] = (probabilities * factors)[sides != 0].sum() / (good + bad)
     probabilities = probabilities * factors
     vote = {label: share * float(factors[pack.labels.index(label)]) for label, share in evidence.vote.items()}
     return replace(

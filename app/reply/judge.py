@@ -52,6 +52,7 @@ class Judge:
         last = turns[-1].content
         self._said = " ".join([job.query.situation or "", *(text for _, text in turns)])
         self._user_words = faults.words_of(" ".join(text for role, text in turns if role == "user"))
+        self._told = " ".join(self._user_words)
         replies = [text for role, text in turns if role == "assistant"][-3:]
         self._reply_words = [faults.words_of(text) for text in replies]
         shares = (
@@ -81,9 +82,7 @@ class Judge:
         borrowable = faults.stems_of(" ".join(self._shown_words)) - faults.stems_of(self._said)
         self._others_facts = set(filter(is_a_fact, borrowable))
         good_replies = likeness.replies if likeness else evidence.vector[None]
-        self._grader = Grader(
-            pack.encoder, faults.stems_of(" ".join(self._user_words)), self._valence, good_replies
-        )
+        self._grader = Grader(pack.encoder, faults.stems_of(self._told), self._valence, good_replies)
 
     def rounds(self, sentences: Sequence[str], candidates: int) -> Iterator[Round]:
         """How the drafts start, round by round, until one is sound."""
@@ -161,7 +160,7 @@ class Judge:
             found += [
                 not draft.whole,
                 faults.lectures(text),
-                faults.congratulates_early(text, " ".join(self._user_words)),
+                faults.congratulates_early(text, self._told),
                 faults.invents_a_name(text, self._said),
                 faults.shares_run(words, self._user_words, _LONGEST_COPY),
                 faults.shares_run(words, self._shown_words, _LONGEST_COPY),

@@ -13,7 +13,7 @@ from steering import Adapter, Engine
 VOICES = Path(__file__).with_name("voices")
 
 _PROBE = list(range(100, 132))
-# The same weights in bfloat16 stay well inside it; the base model of an instruction-tuned one is far outside.
+# As a share of the signature's length. It leaves room for the same weights in bfloat16.
 _SAME_MODEL = 0.05
 
 

@@ -69,7 +69,7 @@ def test_facts_are_told_from_a_listeners_own_words():
 
 
 def test_a_few_rare_words_do_not_make_a_message_foreign():
-    assert is_like_the_samples("A plain vanilla one. It is rare since their machine is always broken!")
+    assert is_like_the_samples("A lemon meringue tart. It was the first thing I have baked in years!")
     assert not any(
         map(
             is_like_the_samples,
