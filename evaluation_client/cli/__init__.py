@@ -5,6 +5,7 @@ import typer
 from empathd_base import EmpathdError
 from evaluation_client.cli.bench import bench
 from evaluation_client.cli.compare import compare
+from evaluation_client.cli.converse import converse
 from evaluation_client.cli.grid import grid
 from evaluation_client.cli.run import run
 from evaluation_client.cli.terminal import say
@@ -15,7 +16,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (run, grid, compare, bench):
+for command in (run, grid, compare, converse, bench):
     app.command()(command)
 
 
