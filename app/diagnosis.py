@@ -17,14 +17,15 @@ from app.devices import choose_device
 from app.footprint import free_bytes, model_footprint
 from app.http.events import whole_answer
 from app.messages import Message
+from app.model_choice import model_name, model_precision
 from app.pipeline import respond
 from app.prepared import open_prepared
 from app.requests import AnalyzeRequest, RespondRequest
-from app.service import Service, load_service, model_name
+from app.service import Service, load_service
 from app.settings import NO_MODEL, Settings
 from empathd_base import EmpathdError
 from knowledge_index.progress import Progress, no_progress
-from steering.model import choose_precision
+from steering.engine import CPU_CONTEXTS, GPU_CONTEXTS
 
 _GIB = 2**30
 # An allowance, not a measurement: the encoders, the pack and one step's activations.
@@ -79,9 +80,9 @@ def _try_device(device: str) -> str:
 def _check_fit(settings: Settings, device: str) -> str:
     if (name := model_name(settings, device)) == NO_MODEL:
         return "no language model to fit"
-    dtype = choose_precision(settings.dtype, device)
+    dtype = model_precision(settings, name, device)
     footprint = model_footprint(name, dtype)
-    context = settings.context or (1024 if device == "cpu" else 4096)
+    context = settings.context or min(CPU_CONTEXTS if device == "cpu" else GPU_CONTEXTS)
     cache = (settings.kv_cache_mib or 0) * 2**20 or 2 * context * footprint.bytes_per_token
     needed = footprint.weight_bytes + cache + _OTHER_BYTES
     free = free_bytes(device, all_cards=bool(settings.device_map))

@@ -4,14 +4,16 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-import psutil
 import torch
-from transformers import AutoConfig, AutoModelForCausalLM, PreTrainedConfig
+from transformers import AutoConfig, PreTrainedConfig
 
 from empathd_base import EmpathdError
 from empathd_base.hub import locate_model
+from empathd_base.memory import free_memory
+from steering.model import model_class
 
-_CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
+# Four bits, with each group's step and the few matrices that keep eight.
+_INT4_BYTES = 0.57
 
 
 @dataclass(frozen=True)
@@ -23,11 +25,14 @@ class Footprint:
     @classmethod
     def of(cls, config: PreTrainedConfig, dtype: str) -> "Footprint":
         with torch.device("meta"):
-            parameters = AutoModelForCausalLM.from_config(config).num_parameters()
-        text, width = config.get_text_config(), getattr(torch, dtype).itemsize
+            parameters = model_class(config).from_config(config).num_parameters()
+        text, width = config.get_text_config(), 2 if dtype == "int4" else getattr(torch, dtype).itemsize
         heads = getattr(text, "num_key_value_heads", None) or text.num_attention_heads
         head_size = getattr(text, "head_dim", None) or text.hidden_size // text.num_attention_heads
-        return cls(parameters * width, 2 * text.num_hidden_layers * heads * head_size * width)
+        return cls(
+            int(parameters * (_INT4_BYTES if dtype == "int4" else width)),
+            2 * text.num_hidden_layers * heads * head_size * width,
+        )
 
 
 def model_footprint(name: str, dtype: str) -> Footprint:
@@ -42,10 +47,7 @@ def free_bytes(device: str, *, all_cards: bool) -> int:
     if device != "cpu":
         cards = range(torch.cuda.device_count()) if all_cards else [int(device.partition(":")[2] or 0)]
         return sum(torch.cuda.mem_get_info(card)[0] for card in cards)
-    free: int = psutil.virtual_memory().available
-    with suppress(OSError, ValueError):  # Outside a container, or "max".
-        return min(free, int(_CONTAINER_LIMIT.read_text()))
-    return free
+    return free_memory()
 
 
 def _read_config(name: str) -> PreTrainedConfig:

@@ -1,7 +1,7 @@
 """One request's way from its messages to its answer. Every route that replies goes through here."""
 
 import asyncio
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing
 from functools import partial
 from typing import Any
@@ -9,18 +9,22 @@ from typing import Any
 from app.answers import Answer, Delta, Emotion, Event, FinishReason, Usage, top_emotions
 from app.job import Job, accept
 from app.plans import Planner
+from app.prompts.chat import chat_prompt
 from app.prompts.fitting import Prompt
 from app.reader import Findings
-from app.reply.chatting import set_up_chat
-from app.reply.composer import Composer
-from app.reply.judge import Judge
+from app.reply.guided.briefing import Brief, brief, read_ahead
+from app.reply.honesty import DISCLOSURE, asks_if_human, overclaims
+from app.reply.screening import screened
+from app.reply.small.chatting import set_up_chat
+from app.reply.small.composer import Composer
+from app.reply.small.judge import Judge
 from app.reply.text import Cleaning, ReplyText
-from app.reply.writing import Written, release_whole, write
+from app.reply.writing import Source, Written, opening_with, release_whole, write
 from app.requests import ChatOptions, RespondRequest
 from app.service import Service
 from app.trace import Timings, describe_evidence
 from app.tuning.label import as_weights, blend
-from steering import Sampling, Token
+from steering import Sampling
 
 AI_NOTICE = "You are talking with an AI, not a person."
 
@@ -28,6 +32,9 @@ AI_NOTICE = "You are talking with an AI, not a person."
 _REPLY_SHARE = 0.25
 # Room for "Emotion: <label> Response:" where the model writes that itself.
 _FREE_LABEL_TOKENS = 16
+_CLEANINGS: dict[str, Cleaning] = {"plain": "none", "chat": "chat", "thesis": "one paragraph"}
+# How far back a deed that the reply repeats may have been reported.
+_TURNS_READ, _CHARACTERS_READ = 12, 8000
 
 
 async def respond(
@@ -78,6 +85,9 @@ class _Exchange:
         self._budget = context - min(job.max_tokens + _FREE_LABEL_TOKENS, int(context * _REPLY_SHARE))
         self._free_reply: str | None = None
         self._voiced = False
+        self._small = service.speaker.cues is None
+        self._guided = job.method.reply == "chat" and not self._small
+        self._brief: Brief | None = None
         self.label_prompt: Prompt | None = None
         self.reply_prompt: Prompt | None = None
         self.written = Written()
@@ -125,16 +135,22 @@ class _Exchange:
         if fixed:
             yield fixed
             return
-        sent = False
-        async with aclosing(await self._sentences(label)) as sentences:
-            async for sentence in sentences:
-                if (await self._service.reader.run(partial(safety.harmful, [sentence])))[0]:
+
+        async def is_harmful(text: str) -> bool:
+            return (await self._service.reader.run(partial(safety.harmful, [text])))[0]
+
+        sent = ""
+        async with aclosing(screened(await self._pieces(label), is_harmful)) as pieces:
+            async for piece in pieces:
+                if piece is None:
                     self.finish_reason = "safety"
-                    yield "\n\n" * sent + safety.replacement(self._job.request.region)
+                    yield "\n\n" * bool(sent) + safety.replacement(self._job.request.region)
                     return
-                sent = True
-                yield sentence
+                sent += piece
+                yield piece
         self.finish_reason = "length" if self.written.cut_off else "stop"
+        if self._guided:
+            await read_ahead(self._service, self._job, sent, self._budget)
 
     def trace(self) -> dict[str, Any]:
         method, decode = self._job.method, self._engine.model.chat.decode
@@ -142,6 +158,8 @@ class _Exchange:
         evidence = describe_evidence(self._evidence)
         if evidence["situation"] and not self.label_prompt and not self._job.query.situation:
             evidence["situation"]["used"] = False  # Only the label prompt takes a retrieved one.
+        if found := self._brief:
+            evidence["guidance"] = vars(found.cues) | {"move": found.move, "language": found.language}
         return evidence | {
             "steering": {
                 "target": "reply" if method.steers_reply else "label",
@@ -184,21 +202,28 @@ class _Exchange:
         label, self._free_reply = self._prompts.parse(text)
         return label
 
-    async def _sentences(self, label: str | None) -> AsyncGenerator[str, None]:
+    async def _pieces(self, label: str | None) -> AsyncGenerator[str, None]:
         job, chat = self._job, self._engine.model.chat
-        method, exact = job.method, job.request.ignore_eos
-        cleaning: Cleaning = (
-            "none" if exact or method.reply == "plain" else "chat" if method.steers_reply else "one paragraph"
-        )
-        text = ReplyText(cleaning, job.options.stop)
+        method, text = job.method, self._reply_text()
+        must_disclose = asks_if_human(job.conversation.turns[-1].content) and not job.request.ignore_eos
+        opening = DISCLOSURE if must_disclose else ""
         if self._free_reply is not None:
-            return release_whole(text, self._free_reply, self.written)
+            return release_whole(text, f"{opening} {self._free_reply.lstrip()}", self.written)
         judge = None
-        if method.steers_reply:
+        if self._guided:
+            self._brief = await brief(self._service, job, self._findings, self._planner, self._budget)
+            self.reply_prompt, opening = self._brief.prompt, opening or self._brief.opening
+            tokens, plan = self._brief.prompt.tokens, self._brief.plan
+        elif method.reply == "chat" and self._small:
             reply = await set_up_chat(self._service, job, self._findings, self._budget)
             self.reply_prompt, self._voiced = reply.prompt, any(part.adapter for part in reply.plan)
             self._planner = reply.planner
             tokens, plan, judge = reply.prompt.tokens, reply.plan, reply.judge
+        elif method.steers_reply:
+            material = (job.conversation.turns, job.conversation.system, job.query.situation)
+            self.reply_prompt = await asyncio.to_thread(chat_prompt, chat, method, *material, self._budget)
+            tokens = self.reply_prompt.tokens
+            plan = self._planner.for_reply(len(tokens) - 1)
         else:
             assert label is not None
             prompt = await self._ask()
@@ -206,17 +231,29 @@ class _Exchange:
             plan = self._planner.for_label(self._prompts.label_span(prompt, label))
             plan += self._planner.for_reply(len(tokens) - 1)
         sampling = self._sampling(tokens, job.max_tokens)
-        source: AsyncGenerator[Token | None, None]
-        if job.chooses_drafts:
-            judge = judge or Judge(
-                self._service.pack, job, self._evidence, english=self._assessment.report.checked
-            )
-            source = Composer(self._engine, self._service.reader, judge, tokens, plan, sampling).write(
-                method.candidates
-            )
-        else:
-            source = self._engine.generate(tokens, plan, sampling)
-        return write(source, chat, sampling, text, self.written)
+        if job.chooses_drafts and self._small:
+            english = self._assessment.report.checked
+            judge = judge or Judge(self._service.pack, job, self._evidence, english=english)
+            composer = Composer(self._engine, self._service.reader, judge, tokens, plan, sampling)
+            return write(composer.write(method.candidates), chat, sampling, text, self.written)
+
+        def resume(so_far: Sequence[int], sampling: Sampling) -> Source:
+            return self._engine.generate([*tokens, *so_far], plan, sampling)
+
+        words = chat.encode_reply(opening) if method.steers_reply else chat.encode_after(":", f" {opening}")
+        source = opening_with(words if opening else [], resume, sampling)
+        return write(source, chat, sampling, text, self.written, resume)
+
+    def _reply_text(self) -> ReplyText:
+        job, conversation = self._job, self._job.conversation
+        if job.request.ignore_eos:
+            return ReplyText("none", job.options.stop)
+        said = " ".join(
+            [job.query.situation or "", *(turn.content for turn in conversation.turns[-_TURNS_READ:])]
+        )
+        in_character = bool(conversation.system or job.method.persona)
+        refuses = partial(overclaims, said=said[-_CHARACTERS_READ:], in_character=in_character)
+        return ReplyText(_CLEANINGS[job.method.reply], job.options.stop, refuses)
 
     def _sampling(self, prompt: list[int], max_tokens: int) -> Sampling:
         request, options = self._job.request, self._job.options
@@ -228,4 +265,6 @@ class _Exchange:
             presence_penalty=options.presence_penalty,
             frequency_penalty=options.frequency_penalty,
             stop_tokens=frozenset() if request.ignore_eos else self._engine.model.chat.end_tokens,
+            banned=self._engine.model.chat.thinking_tokens,
+            earlier=self._brief.earlier if self._brief else (),
         )

@@ -1,11 +1,13 @@
 """From a request's evidence to the engine's steering plans."""
 
+from collections.abc import Mapping
+
 import numpy as np
 import torch
 
 from app.job import Job
 from app.tuning import Tuning
-from app.tuning.label import THESIS_LAYERS, as_weights
+from app.tuning.label import EGI, THESIS_LAYERS, as_weights
 from app.tuning.reply import reply_layers
 from knowledge_index import Evidence
 from steering import Plan, modulate
@@ -14,6 +16,15 @@ from steering.plan import OPEN_END
 
 # A voice already fits the tone to the story. The whole calibrated dose on top of it garbles the facts.
 _TONE_UNDER_A_VOICE = 0.5
+# Styles add up to at most this many times the calibrated dose. Beyond it the text falls apart.
+_STRONGEST_STYLE = 1.5
+
+
+def fluent_strengths(asked: Mapping[str, float]) -> dict[str, float]:
+    """As asked up to a total of 1. From there on, more gives ever less."""
+    total, headroom = sum(map(abs, asked.values())), _STRONGEST_STYLE - 1
+    share = 1.0 if total <= 1 else (1 + headroom * (total - 1) / total) / total
+    return {name: share * strength for name, strength in asked.items()}
 
 
 class Planner:
@@ -45,11 +56,15 @@ class Planner:
     def for_label(self, span: tuple[int, int]) -> Plan:
         return () if self._method.steers_reply else self._vmcp(span)
 
-    def for_reply(self, start: int) -> Plan:
-        """`start` is the position that decides the reply's first token."""
+    def for_reply(self, start: int, suggested: Mapping[str, float] | None = None) -> Plan:
+        """`start` is the position that decides the reply's first token.
+
+        The `suggested` styles follow the strength of EGI, and give way to any that the caller asks for.
+        """
         span = (start, OPEN_END)
         plan = self._vmcp(span) if self._method.steers_reply else ()
-        for name, strength in (self._job.request.style or {}).items():
+        own = {name: dose * self._method.egi / EGI for name, dose in (suggested or {}).items()}
+        for name, strength in fluent_strengths(self._job.request.style or own).items():
             style = self._tuning.styles[name]
             layers = reply_layers(self._depth)
             plan += modulate(

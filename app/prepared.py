@@ -54,7 +54,10 @@ def open_prepared(settings: Settings, device: str) -> tuple[Settings, ModelOrigi
     record = read_record(folder)
     _check_files(folder, record)
     origin = None if settings.model == NO_MODEL else record.model
-    if origin and (dtype := choose_precision(settings.dtype, device)) != origin.dtype:
+    dtype = choose_precision(settings.dtype, device)
+    if origin and (origin.dtype, settings.dtype, device) == ("int4", "auto", "cpu"):
+        dtype = "int4"
+    if origin and dtype != origin.dtype:
         raise EmpathdError(
             f"{folder} was calibrated in {origin.dtype}, and this server would run in {dtype}. "
             f"Serve it with --dtype {origin.dtype}, or run `empathd prepare` again with --dtype {dtype}."
@@ -63,6 +66,7 @@ def open_prepared(settings: Settings, device: str) -> tuple[Settings, ModelOrigi
         _seed_cache(folder / CACHE, settings.cache_dir)
     held = {
         "model": str(folder / MODEL) if origin else NO_MODEL,
+        "dtype": dtype,
         "pack": folder / PACK,
         "safety_encoder": str(folder / SAFETY_ENCODER),
         "cache_dir": settings.cache_dir if "cache_dir" in given else folder / CACHE,

@@ -4,8 +4,9 @@ import shutil
 from pathlib import Path
 
 from app.devices import choose_device
+from app.model_choice import model_name, model_precision
 from app.prepared import CACHE, MODEL, PACK, RECORD_FILE, SAFETY_ENCODER, ModelOrigin, Record, read_record
-from app.service import load_service, model_name
+from app.service import load_service
 from app.settings import NO_MODEL, Settings
 from app.tuning.styles import load_styles
 from empathd_base import EmpathdError
@@ -15,9 +16,8 @@ from knowledge_index.manifest import read_manifest
 from knowledge_index.pack_encoders import bundle_encoders
 from knowledge_index.progress import Progress, no_progress
 from knowledge_index.starter_pack import starter_pack
-from steering.model import choose_precision
 
-_CACHED_KINDS = (f"{CACHE}/tuning/", f"{CACHE}/safety/")
+_CACHED_KINDS = (f"{CACHE}/tuning/", f"{CACHE}/safety/", f"{CACHE}/int4/")
 
 
 def prepare_folder(settings: Settings, out: Path, progress: Progress = no_progress) -> Record:
@@ -79,7 +79,9 @@ def _gather(settings: Settings, device: str, folder: Path, progress: Progress) -
 
 def _origin(model: ModelFiles, settings: Settings, device: str) -> ModelOrigin:
     name = model.name if model.revision else model.folder.resolve().name
-    return ModelOrigin(name=name, revision=model.revision, dtype=choose_precision(settings.dtype, device))
+    return ModelOrigin(
+        name=name, revision=model.revision, dtype=model_precision(settings, model.name, device)
+    )
 
 
 def _copy_pack(pack: Path, destination: Path) -> None:
@@ -96,5 +98,5 @@ def _fill_cache(settings: Settings, folder: Path, progress: Progress) -> None:
     )
     # Not the constructor, which would read the excluded settings from the environment again.
     load_service(Settings.model_construct(**kept, prepared=folder), progress).close()
-    for lock in (folder / CACHE).glob("*/.*.lock"):
+    for lock in (folder / CACHE).rglob(".*.lock"):
         lock.unlink()

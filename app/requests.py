@@ -39,7 +39,7 @@ class RespondRequest(_Body):
     situation: Text | None = Field(default=None, description="Background, used in place of a retrieved one.")
     emotion: Text | None = Field(default=None, description="Reply for this label instead of inferring one.")
     style: dict[str, Annotated[float, Field(ge=-MAX_STYLE_STRENGTH, le=MAX_STYLE_STRENGTH)]] | None = Field(
-        default=None, description="Strengths by the names in `styles` of /info. 1 stays fluent."
+        default=None, description="Strengths by the names in `styles` of /info. Past 1 the effect levels off."
     )
     max_tokens: int | None = Field(default=None, ge=0, description="Default 100. 0 gives no reply.")
     temperature: float | None = Field(default=None, ge=0, le=2, description="Default 0, which is greedy.")

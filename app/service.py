@@ -6,13 +6,15 @@ from dataclasses import dataclass, replace
 
 from app.devices import choose_device
 from app.methods import Method, load_methods
+from app.model_choice import gib_for_default, model_name, model_precision
 from app.prepared import open_prepared
 from app.prompts.thesis import ThesisPrompts
 from app.reader import Reader
-from app.reply.samples import SampleIndex
-from app.reply.voice import VOICES, find_voice
+from app.reply.guided.cue_reader import CueReader
+from app.reply.small.samples import SampleIndex
+from app.reply.small.voice import VOICES, find_voice
 from app.safety import Safety, SafetyConfig
-from app.settings import CPU_MODEL, GPU_MODEL, NO_MODEL, Settings
+from app.settings import CPU_MODEL, NO_MODEL, SMALL_MODEL, Settings
 from app.tuning import Tuning, load_tuning
 from app.tuning.styles import load_styles
 from knowledge_index import Pack
@@ -22,6 +24,9 @@ from knowledge_index.starter_pack import starter_pack
 from steering import Adapter, Engine, EngineLimits, load_model
 
 _log = logging.getLogger("empathd")
+
+# Some models that are sold as 1B have a little less.
+_CAPABLE_WEIGHTS = 900_000_000
 
 
 @dataclass(frozen=True)
@@ -33,6 +38,8 @@ class Speaker:
     tuning: Tuning
     samples: SampleIndex | None = None
     voice: Adapter | None = None
+    cues: CueReader | None = None
+    """A model that can follow guidance has this, and a small one has the samples and perhaps a voice."""
 
 
 @dataclass(frozen=True)
@@ -65,8 +72,15 @@ def load_service(settings: Settings, progress: Progress = no_progress) -> Servic
     pack = Pack(settings.pack, device) if settings.pack else None
     model = None
     if (name := model_name(settings, device)) != NO_MODEL:
-        _log.info("Loading %s on %s", name, device)
-        model = load_model(name, device, settings.dtype, settings.device_map)
+        if name == SMALL_MODEL and not settings.model:
+            _log.warning(
+                "Less than the %g GiB that %s needs is free, so the much weaker %s is served. "
+                "Free some memory, or choose with --model.",
+                *(gib_for_default(settings), CPU_MODEL, name),
+            )
+        precision = model_precision(settings, name, device)
+        _log.info("Loading %s on %s in %s", name, device, precision)
+        model = load_model(name, device, precision, settings.device_map, settings.cache_dir)
         if origin:
             model = replace(model, name=origin.name, revision=origin.revision)
     pack = pack or Pack(starter_pack(settings.cache_dir, device, progress), device)
@@ -82,14 +96,21 @@ def load_service(settings: Settings, progress: Progress = no_progress) -> Servic
         prompts = ThesisPrompts(model.chat, pack.labels)
         try:
             tuning = load_tuning(engine, prompts, pack, styles, settings.cache_dir, progress)
-            voice = asyncio.run(find_voice(engine, sorted(VOICES.glob("*.safetensors"))))
-            _log.info("The house style comes from %s", "this model's voice" if voice else "sample exchanges")
-            speaker = Speaker(engine, prompts, tuning, SampleIndex(pack), voice)
+            if model.weight_count >= _CAPABLE_WEIGHTS:
+                speaker = Speaker(
+                    engine,
+                    prompts,
+                    tuning,
+                    cues=CueReader.load(engine, encoder, settings.cache_dir, progress),
+                )
+            else:
+                voice = asyncio.run(find_voice(engine, sorted(VOICES.glob("*.safetensors"))))
+                source = "its voice" if voice else "sample exchanges"
+                _log.info(
+                    "This is a small model. Its replies are chosen among drafts, in the style of %s", source
+                )
+                speaker = Speaker(engine, prompts, tuning, SampleIndex(pack), voice)
         except BaseException:
             engine.close()
             raise
     return Service(settings, device, pack, methods, safety, Reader(pack, safety), speaker)
-
-
-def model_name(settings: Settings, device: str) -> str:
-    return settings.model or (CPU_MODEL if device == "cpu" else GPU_MODEL)

@@ -12,9 +12,10 @@ from empathd_base import EmpathdError
 from empathd_base.storage import default_cache_dir
 from knowledge_index.build_options import RETRIEVAL_ENCODER
 
-CPU_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
+CPU_MODEL = "HuggingFaceTB/SmolLM3-3B"
+SMALL_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
 GPU_MODEL = "microsoft/Phi-3.5-mini-instruct"
-NO_MODEL = "none"
+SMALL, NO_MODEL = "small", "none"
 
 
 class Settings(BaseSettings):
@@ -22,8 +23,8 @@ class Settings(BaseSettings):
 
     model: str | None = Field(
         default=None,
-        description=f"A Hub name, name@revision or folder; `none` serves /analyze alone. "
-        f"Default: {GPU_MODEL} on CUDA, else {CPU_MODEL}.",
+        description=f"A Hub name, name@revision or folder; `small` is {SMALL_MODEL}; `none` serves "
+        f"/analyze alone. Default: {GPU_MODEL} on CUDA, else {CPU_MODEL}, or `small` if memory is short.",
     )
     pack: Path | None = Field(
         default=None, description="A folder from `empathd build`. Default: the starter pack."
@@ -32,7 +33,8 @@ class Settings(BaseSettings):
         default=None, description="A folder from `empathd prepare`; needs no network."
     )
     cache_dir: Path = Field(
-        default_factory=default_cache_dir, description="Holds the starter pack, prototypes and calibration."
+        default_factory=default_cache_dir,
+        description="Holds the starter pack, quantised weights, prototypes and calibration.",
     )
     methods_file: Path | None = Field(default=None, description="A TOML file of further methods.")
     styles_file: Path | None = Field(default=None, description="A TOML file of further reply styles.")
@@ -41,11 +43,15 @@ class Settings(BaseSettings):
     device_map: Literal["auto", "balanced", "sequential"] | None = Field(
         default=None, description="Spread the model over several GPUs: auto, balanced or sequential."
     )
-    dtype: Literal["auto", "float32", "bfloat16", "float16"] = Field(
-        default="auto", description="auto (bfloat16 on CUDA, float32 on CPU), float32, bfloat16 or float16."
+    dtype: Literal["auto", "float32", "bfloat16", "float16", "int4"] = Field(
+        default="auto",
+        description="auto, float32, bfloat16, float16 or int4. auto is bfloat16 on CUDA; on a CPU, int4 for the "
+        "default model and float32 for others.",
     )
     context: int | None = Field(
-        default=None, ge=256, description="Tokens of prompt plus reply. Default: 1,024 on CPU, 4,096 on CUDA."
+        default=None,
+        ge=256,
+        description="Tokens of prompt plus reply. Default: as memory allows, up to 4,096 on CPU and 8,192 on CUDA.",
     )
     kv_cache_mib: int | None = Field(
         default=None, ge=1, description="Key/value memory. Default: 640 on CPU, 60% of what is free on CUDA."

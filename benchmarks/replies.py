@@ -9,7 +9,7 @@ import random
 import re
 from pathlib import Path
 
-from app.reply.faults import is_question
+from app.reply.small.faults import is_question
 from app.tuning.styles import load_styles
 from evaluation_client import AsyncClient
 from knowledge_index.corpus import read_corpus

@@ -22,7 +22,7 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from app.methods import load_methods
 from app.prompts.thesis import ThesisPrompts
-from app.settings import CPU_MODEL
+from app.settings import SMALL_MODEL
 from empathd_base.hub import locate_model
 from knowledge_index import Pack, Query, read_corpus, retrieve
 from steering.chat_format import ChatFormat
@@ -76,7 +76,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("dialogues", type=Path)
     parser.add_argument("--pack", type=Path, required=True)
-    parser.add_argument("--model", default=CPU_MODEL)
+    parser.add_argument("--model", default=SMALL_MODEL)
     parser.add_argument("--llama-server", help="Its executable. Left out, llama.cpp is not measured.")
     parser.add_argument("--requests", type=int, default=32)
     parser.add_argument("--repeats", type=int, default=3)

@@ -24,6 +24,10 @@ _NEW, _PREVIOUS = "new", "previous"
 _log = logging.getLogger("empathd")
 
 
+class UnwritableCacheError(EmpathdError):
+    """What was to be computed once cannot be kept."""
+
+
 def default_cache_dir() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "empathd"
 
@@ -82,7 +86,7 @@ def compute_once(path: Path, compute: Callable[[], object]) -> Path:
                 if not path.exists():
                     compute()
         except OSError as error:
-            raise EmpathdError(
+            raise UnwritableCacheError(
                 f"Cannot write {path}: {error.strerror or error}. "
                 "Point --cache-dir at a writable folder with free space."
             ) from error

@@ -18,11 +18,13 @@ PACKED_ATTENTION = "empathd_packed"
 class KeyValuePool:
     """One slot holds one token's keys and values. Each layer's store is made when the layer first runs."""
 
-    def __init__(self, slots: int) -> None:
-        self.slots = slots
+    def __init__(self, slots: int, dtype: torch.dtype | None = None) -> None:
+        """`dtype` stores the entries more narrowly than they are computed."""
+        self.slots, self._dtype = slots, dtype
         self.stores: dict[nn.Module, Tensor] = {}
 
     def write(self, layer: nn.Module, slots: Tensor, entries: Tensor) -> Tensor:
+        entries = entries.to(self._dtype or entries.dtype)
         if layer not in self.stores:
             self.stores[layer] = entries.new_empty(self.slots, *entries.shape[1:])
         return self.stores[layer].index_copy_(0, slots.to(entries.device), entries)
@@ -37,6 +39,9 @@ class PackedBatch:
         self.pool = pool
         written = [slot for segment in segments for slot in segment.slots[-len(segment.tokens) :]]
         self.written = torch.tensor(written, device=device)
+        lone = len(written) == 1 and device.type == "cpu"
+        self.lone_stream = torch.tensor(segments[0].slots) if lone else None
+        """The slots that the pass reads, if all it computes is one stream's next token."""
         self.groups = group_segments(segments, device)
 
     @contextmanager
@@ -68,11 +73,23 @@ def _attend(
     per_key = query.shape[1] // key_heads
     store = batch.pool.write(module, batch.written, torch.stack((key[0], value[0])).permute(2, 0, 1, 3))
     # The heads that share a key become extra queries, so that no key is copied for them.
+    if batch.lone_stream is not None and not softcap:
+        # Every call counts here: between two layers the weights have swept the processor's caches.
+        seen = (
+            store.index_select(
+                0, batch.lone_stream[-sliding_window:] if sliding_window else batch.lone_stream
+            )
+            .to(query.dtype)
+            .permute(1, 2, 0, 3)
+        )
+        asked = query.reshape(1, key_heads, per_key, width)
+        mixed = nn.functional.scaled_dot_product_attention(asked, seen[:1], seen[1:], scale=scaling)
+        return mixed.reshape(1, 1, -1, width), None
     queries = query[0].unflatten(0, (key_heads, per_key))
     output = query.new_empty(query.shape[2], key_heads, per_key, width)
     for group in batch.groups:
         rows = group.rows.to(query.device)
-        common, own = group.read(store)
+        common, own = (part.to(query.dtype) for part in group.read(store))
         asked = queries.index_select(2, rows).unflatten(2, (group.size, group.new))
         asked = asked.transpose(1, 2).reshape(key_heads, group.size, -1, width)
         mask = group.mask(query, per_key, sliding_window)

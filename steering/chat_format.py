@@ -4,6 +4,7 @@ import copy
 import re
 import threading
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from typing import cast
 
 from jinja2 import TemplateError
@@ -11,6 +12,7 @@ from transformers import PreTrainedTokenizerBase
 
 from empathd_base import EmpathdError
 from empathd_base.storage import fingerprint
+from steering.thinking import Thinking
 
 _PLAIN_TEMPLATE = (
     "{{ bos_token or '' }}{% for message in messages %}"
@@ -21,6 +23,7 @@ _PLAIN_MARKERS = re.compile(r"\[(/?INST)\]|<<(/?SYS)>>")
 # Strict templates want the user to speak first.
 _OPENING = "Hello."
 _FULL_STOPS = (".", "!", "?", "…", "。", "！", "？")
+_END_OF_PROMPT = 8
 _SAMPLE = [("user", "One"), ("assistant", "Two"), ("user", "Three")]
 
 
@@ -29,10 +32,13 @@ class ChatFormat:
         self._tokenizer = tokenizer
         # The tokenizer keeps "treat control tokens as text" as state, so two calls must not overlap.
         self._lock = threading.Lock()
-        # Short texts have a copy of their own, so that they never wait for a long conversation.
-        self._short = copy.deepcopy(tokenizer)
         self._template = tokenizer.get_chat_template() if tokenizer.chat_template else _PLAIN_TEMPLATE
         self.fingerprint = fingerprint(self._template, sorted(tokenizer.get_vocab().items()))
+        self._thinking = Thinking(tokenizer, self._template)
+        self.thinking_tokens = self._thinking.tokens
+        """They open and close a model's reasoning, so a reply must never be given one."""
+        # Short texts have a copy of their own, so that they never wait for a long conversation.
+        self._short = copy.deepcopy(tokenizer)
         try:
             sample = self._render(_SAMPLE)
         except TemplateError as error:
@@ -53,13 +59,16 @@ class ChatFormat:
         ends = {*end_tokens, tokenizer.eos_token_id, *special, *turn_ends}
         self.end_tokens = frozenset(token for token in ends if token is not None)
         """No control token belongs in a reply, so each of them ends it."""
-        texts = tokenizer.batch_decode([[token] for token in range(len(tokenizer))])
-        self.sentence_ends = frozenset(
-            i for i, text in enumerate(texts) if text.rstrip().endswith(_FULL_STOPS)
-        )
+
+    @cached_property
+    def sentence_ends(self) -> frozenset[int]:
+        texts = (self.decode([token]) for token in range(len(self._short)))
+        return frozenset(token for token, text in enumerate(texts) if text.rstrip().endswith(_FULL_STOPS))
 
     def encode(self, turns: Sequence[tuple[str, str]], system: str | None = None) -> list[int]:
-        """The prompt for the assistant's next turn. Control tokens in the texts stay text."""
+        """The prompt for the assistant's next answer, with thinking off. Control tokens in the texts stay text."""
+        if self._thinking.switches:
+            system = f"{system or ''} {self._thinking.switches}"
         merged: list[tuple[str, str]] = []
         for role, text in turns:
             if merged and merged[-1][0] == role:
@@ -74,7 +83,10 @@ class ChatFormat:
         if self._plain_markers:
             merged = [(role, _PLAIN_MARKERS.sub(r"(\1\2)", text)) for role, text in merged]
         with self._lock:
-            return cast(list[int], self._apply(merged, tokenize=True, sanitize_control_tokens=True))
+            tokens = cast(list[int], self._apply(merged, tokenize=True, sanitize_control_tokens=True))
+            if closing := self._thinking.closing(self.decode(tokens[-_END_OF_PROMPT:])):
+                tokens += self._tokenizer.encode(closing, add_special_tokens=False)
+        return tokens
 
     def encode_reply(self, text: str) -> list[int]:
         """The ids of `text` as the first words of the assistant's turn."""

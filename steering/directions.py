@@ -55,7 +55,9 @@ def save_directions(directions: Directions, path: Path) -> None:
 
 
 def load_directions(path: Path) -> Directions:
-    return Directions(**{name: tensor.clone() for name, tensor in load_file(path).items()})
+    return Directions(
+        **{name: tensor.to(torch.float32, copy=True) for name, tensor in load_file(path).items()}
+    )
 
 
 def layers_from_end(depth: int, nearest: int, farthest: int) -> frozenset[int]:

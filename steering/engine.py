@@ -13,6 +13,7 @@ from typing import Any
 from torch import Tensor
 
 from empathd_base import EmpathdError
+from empathd_base.memory import free_memory
 from steering.jobs import Deliver, Generation, Job, Observation, Scoring
 from steering.model import LanguageModel
 from steering.plan import Plan
@@ -24,6 +25,9 @@ from steering.slots import SlotTable
 _log = logging.getLogger("empathd.engine")
 
 _MIB = 2**20
+CPU_CONTEXTS, GPU_CONTEXTS = (1024, 4096), (4096, 8192)
+"""The default context is the longest in this range that memory allows."""
+_CPU_CONTEXT_SHARE = 4
 
 
 class EngineError(EmpathdError):
@@ -32,7 +36,7 @@ class EngineError(EmpathdError):
 
 @dataclass(frozen=True)
 class EngineLimits:
-    """None stands for the default of the model's device."""
+    """None stands for the default, which follows the model, its device and the free memory."""
 
     context: int | None = None
     cache_mib: int | None = None
@@ -54,8 +58,8 @@ class Engine:
         self.model = model
         self._limits = limits = limits or EngineLimits()
         on_cpu = model.device.type == "cpu"
-        self.context = min(limits.context or (1024 if on_cpu else 4096), model.max_positions)
         runner = Runner(model)
+        self.context = min(limits.context or self._afford_context(runner.bytes_per_slot), model.max_positions)
         self.slots = self._count_slots(runner.bytes_per_slot)
         self.cache_mib = round(self.slots * runner.bytes_per_slot / _MIB)
         try:
@@ -97,6 +101,13 @@ class Engine:
         self._check_length(len(tokens))
         return await self._only_result(partial(Observation, tokens, last=last))
 
+    def warm(self, tokens: Sequence[int]) -> None:
+        """Puts `tokens` in the prefix cache, for a request that is likely to start with them. Does not wait."""
+        if len(tokens) <= self.context:
+            with self._work:
+                self._scheduler.waiting.append(Observation(tokens, lambda _: None, last=1))
+                self._work.notify()
+
     @property
     def fault(self) -> str | None:
         """Why the engine is not making progress, if it is not."""
@@ -117,6 +128,17 @@ class Engine:
             self._stopped = self._stopped or "it was closed"
             self._work.notify()
         self._thread.join(self._limits.stall_seconds)
+
+    def _afford_context(self, bytes_per_slot: int) -> int:
+        on_cpu = self.model.device.type == "cpu"
+        shortest, longest = CPU_CONTEXTS if on_cpu else GPU_CONTEXTS
+        if not bytes_per_slot:
+            return shortest
+        spare = free_memory() // _CPU_CONTEXT_SHARE if on_cpu else self.model.spare_bytes()
+        room = (
+            self._limits.cache_mib * _MIB if self._limits.cache_mib else max(spare, self.model.spare_bytes())
+        )
+        return max(shortest, min(room // bytes_per_slot // 2 // shortest * shortest, longest))
 
     def _count_slots(self, bytes_per_slot: int) -> int:
         # A context, and as much again for the branches of a scoring and for the prefix cache.

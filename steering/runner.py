@@ -1,7 +1,8 @@
 """One forward pass over a batch of segments."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from itertools import accumulate
 
 import torch
@@ -22,15 +23,30 @@ _PROBE = [5, 9, 3, 8, 4, 7]
 _KERNELS = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
 
 
+@contextmanager
+def _one_thread() -> Iterator[None]:
+    """PyTorch's other threads would spin after each small operation, on the cores that ONNX Runtime needs."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
+
+
 class Runner:
     """Takes the model over: it gets hooks, and packed attention if it gives the same answers with it."""
 
     def __init__(self, model: LanguageModel) -> None:
         self._module, self._device = model.module, model.device
         self._layer_count = len(model.layers)
+        # Where activations are rounded, the least difference grows from layer to layer.
+        self._tolerance = 1e-3 if model.dtype == "float32" else 0.15
         self._hooks = Hooks(model.layers)
         self._slot_tokens: dict[int, int] = {}
-        self._pool = KeyValuePool(2 * len(_PROBE))
+        self._int4 = model.int4
+        self._stored_as = torch.float16 if model.int4 else None
+        self._pool = KeyValuePool(2 * len(_PROBE), self._stored_as)
         self.packs = False
         try:
             expected = self.probe()
@@ -47,7 +63,7 @@ class Runner:
 
     def allocate(self, slots: int) -> None:
         """The first `slots` slots are the requests'; a few more are kept for `probe`."""
-        self._pool = KeyValuePool(slots + 2 * len(_PROBE))
+        self._pool = KeyValuePool(slots + 2 * len(_PROBE), self._stored_as)
         self.probe()  # Claims the memory now, not during someone's request.
 
     def probe(self) -> Tensor:
@@ -63,7 +79,9 @@ class Runner:
     def run(self, segments: Sequence[Segment]) -> list[Outcome]:
         if not self.packs:
             return [self._run_uncached(segment) for segment in segments]
-        with PackedBatch(segments, self._pool, self._device).active(), sdpa_kernel(_KERNELS):
+        batch = PackedBatch(segments, self._pool, self._device)
+        threads = _one_thread() if self._int4 and batch.lone_stream is not None else nullcontext()
+        with batch.active(), sdpa_kernel(_KERNELS), threads:
             return self._forward(segments)
 
     def _forward(self, segments: Sequence[Segment]) -> list[Outcome]:
@@ -117,8 +135,7 @@ class Runner:
         except (RuntimeError, TypeError, ValueError):
             _log.warning("Packed attention failed", exc_info=True)
             error = torch.inf
-        tolerance = 1e-3 if self._module.dtype == torch.float32 else 0.15
-        if error < tolerance and len(self._pool.stores) == self._layer_count:
+        if error < self._tolerance and len(self._pool.stores) == self._layer_count:
             return True
         self._module.set_attn_implementation(original)
         return False

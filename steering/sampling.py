@@ -9,6 +9,8 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from steering.repeats import Repeats
+
 # Below this, dividing by the temperature overflows, and the choice is the greedy one anyway.
 _GREEDY_BELOW = 1e-4
 
@@ -27,6 +29,10 @@ class Sampling:
     """The stream ends with the first of these."""
     first_rank: int = 0
     """Greedy decoding starts with the token of this rank, which gives another opening."""
+    banned: frozenset[int] = frozenset()
+    """Tokens that are never chosen."""
+    earlier: tuple[tuple[int, ...], ...] = ()
+    """Texts not to say again. The longer a run of tokens from one of them, the more its next token costs."""
 
     @property
     def greedy(self) -> bool:
@@ -47,6 +53,8 @@ class Sampler:
         self._random = random.Random(sampling.seed)
         self._counts = Counter(sampling.penalised)
         self._first = True
+        self._repeats = Repeats(sampling.earlier)
+        self._banned = torch.tensor(list(sampling.banned), dtype=torch.long)
 
     def choose(self, logits: Tensor) -> Tensor:
         sampling = self._sampling
@@ -55,6 +63,11 @@ class Sampler:
             logits = logits.index_add(
                 0, seen, -(sampling.presence_penalty + sampling.frequency_penalty * counts)
             )
+        if penalties := self._repeats.penalties():
+            copied = torch.tensor(list(penalties), device=logits.device)
+            logits = logits.index_add(0, copied, logits.new_tensor(list(penalties.values())), alpha=-1)
+        if sampling.banned:
+            logits = logits.index_fill(0, self._banned.to(logits.device), -torch.inf)
         if sampling.greedy:
             rank = sampling.first_rank if self._first else 0
             return logits.topk(rank + 1).indices[-1] if rank else logits.argmax()
@@ -69,6 +82,7 @@ class Sampler:
 
     def accept(self, token: int) -> None:
         self._counts[token] += 1
+        self._repeats.accept(token)
         self._first = False
 
 

@@ -47,6 +47,7 @@ ARCHITECTURES = {
     "llama": ("llama", {"rope_parameters": _LLAMA3_ROPE}),
     "mistral": ("mistral", {"head_dim": 16, "sliding_window": 12}),
     "phi3": ("phi", {"rope_parameters": _LONG_ROPE, "original_max_position_embeddings": 1024}),
+    "smollm3": ("chatml", {}),
     "qwen2": ("chatml", {}),
     "qwen3": ("chatml", {"head_dim": 16}),
     "gemma2": ("no system", {"head_dim": 8, "sliding_window": 12, "attn_implementation": "eager"}),

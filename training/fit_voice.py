@@ -1,6 +1,6 @@
 """Fits a voice to a model, from the sample exchanges and training/dialogues. The model's weights do not change.
 
-python training/fit_voice.py --out app/reply/voices/smollm2-360m.safetensors
+python training/fit_voice.py --out app/reply/small/voices/smollm2-360m.safetensors
 
 A stopped run resumes from the checkpoint beside `--out`.
 """
@@ -17,9 +17,9 @@ import torch
 from torch import nn
 
 from app.prompts.chat import VOICED_STYLE
-from app.reply import samples
-from app.reply.voice import save_voice, signature_of
-from app.settings import CPU_MODEL
+from app.reply.small import samples
+from app.reply.small.voice import save_voice, signature_of
+from app.settings import SMALL_MODEL
 from steering import Adapter, Engine, load_model
 
 RANK, LAYER_SHARE, BATCH, HELD_OUT, WARM_UP = 8, 0.625, 8, 48, 10
@@ -102,7 +102,7 @@ def loss_of(module, voice, batch):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--model", default=CPU_MODEL)
+    parser.add_argument("--model", default=SMALL_MODEL)
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--epochs", type=int, default=1)
     parser.add_argument("--out", type=Path, required=True)

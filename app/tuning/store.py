@@ -8,21 +8,16 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from safetensors import SafetensorError
-
 from app.prompts.thesis import ThesisPrompts
+from app.tuning.entries import Entries
 from app.tuning.label import LabelCalibration, calibrate_label, label_prototypes
 from app.tuning.reply import Scaled, find_style, find_tone
 from app.tuning.styles import StyleExamples
-from empathd_base import EmpathdError
-from empathd_base.storage import atomic_folder, compute_once, fingerprint
 from knowledge_index import Pack
 from knowledge_index.progress import Progress
 from steering import Directions, Engine
 from steering.directions import load_directions, save_directions
 
-# Raise it when a prompt or a recipe changes, so that what was cached is computed again.
-_RECIPE = 1
 _DIRECTIONS, _NUMBERS = "directions.safetensors", "calibration.json"
 
 _Entry = tuple[Directions, dict[str, Any]]
@@ -44,9 +39,12 @@ def load_tuning(
     cache_dir: Path,
     progress: Progress,
 ) -> Tuning:
-    def cached(kind: str, key: object, compute: Callable[[], Coroutine[Any, Any, _Entry]]) -> _Entry:
-        folder = cache_dir / "tuning" / f"{kind}-{fingerprint(_RECIPE, engine.model.fingerprint, key)}"
-        directions, numbers = _read(compute_once(folder, lambda: _write(folder, asyncio.run(compute()))))
+    def cached(
+        kind: str, key: object, compute: Callable[[], Coroutine[Any, Any, _Entry]], shipped_key: object = None
+    ) -> _Entry:
+        directions, numbers = Entries(engine.model, cache_dir).get(
+            kind, key, lambda folder: _write(folder, asyncio.run(compute())), _read, shipped_key
+        )
         return directions.to(engine.model.device), numbers
 
     async def label() -> _Entry:
@@ -67,7 +65,7 @@ def load_tuning(
         directions, numbers = cached(kind, key, compute)
         return Scaled(directions, numbers["scale"])
 
-    prototypes, calibration = cached("label", pack.manifest.fingerprint, label)
+    prototypes, calibration = cached("label", pack.manifest.fingerprint, label, pack_recipe(pack))
     return Tuning(
         prototypes,
         LabelCalibration.model_validate(calibration),
@@ -81,16 +79,17 @@ def load_tuning(
     )
 
 
+def pack_recipe(pack: Pack) -> object:
+    """What a pack was made from. The starter pack is built on each machine, and its last bits differ."""
+    manifest = pack.manifest
+    encoders = {role: encoder.name for role, encoder in manifest.encoders.items()}
+    return [[source.sha256 for source in manifest.sources], manifest.labels, manifest.settings, encoders]
+
+
 def _write(folder: Path, entry: _Entry) -> None:
-    with atomic_folder(folder) as scratch:
-        save_directions(entry[0], scratch / _DIRECTIONS)
-        (scratch / _NUMBERS).write_text(json.dumps(entry[1]))
+    save_directions(entry[0], folder / _DIRECTIONS)
+    (folder / _NUMBERS).write_text(json.dumps(entry[1]))
 
 
 def _read(folder: Path) -> _Entry:
-    try:
-        return load_directions(folder / _DIRECTIONS), json.loads((folder / _NUMBERS).read_text())
-    except (OSError, ValueError, TypeError, SafetensorError) as error:
-        raise EmpathdError(
-            f"The cache entry {folder} is damaged. Delete it, and it is computed again."
-        ) from error
+    return load_directions(folder / _DIRECTIONS), json.loads((folder / _NUMBERS).read_text())

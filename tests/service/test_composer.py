@@ -5,8 +5,8 @@ import asyncio
 import pytest
 
 from app.job import accept
-from app.reply.composer import Composer
-from app.reply.judge import Judge
+from app.reply.small.composer import Composer
+from app.reply.small.judge import Judge
 from app.requests import ChatOptions, RespondRequest
 from knowledge_index import retrieve
 from steering import Sampling, Token

@@ -7,9 +7,10 @@ import pytest
 
 from app.analysis import expected_valence
 from app.prompts.chat import EXCHANGES
-from app.reply import faults
-from app.reply.impression import read_impression, with_impression
-from app.reply.samples import factuality, is_like_the_samples, read_samples
+from app.reply.honesty import overclaims
+from app.reply.small import faults
+from app.reply.small.impression import read_impression, with_impression
+from app.reply.small.samples import factuality, is_like_the_samples, read_samples
 from knowledge_index import Query, retrieve
 from knowledge_index.corpus import Turn
 from tests.engine import reference
@@ -33,7 +34,7 @@ def shown_in(text):
 def test_no_sample_teaches_a_human_life_or_a_promise():
     samples = read_samples()
     assert len({sample.said for sample in samples}) == len(samples) > 1000
-    assert [s.reply for s in samples if faults.overclaims(s.reply, " ".join(s.said))] == []
+    assert [s.reply for s in samples if overclaims(s.reply, " ".join(s.said))] == []
 
 
 def test_a_short_chat_is_shown_three_samples_and_a_persona_none(client):

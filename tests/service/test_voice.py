@@ -8,8 +8,8 @@ import pytest
 import torch
 
 from app.prompts.chat import VOICED_STYLE
-from app.reply.voice import VOICES, find_voice, save_voice, signature_of
-from app.settings import CPU_MODEL
+from app.reply.small.voice import VOICES, find_voice, save_voice, signature_of
+from app.settings import SMALL_MODEL
 from steering import Adapter, Engine, Injection, LanguageModel, load_model
 from steering.plan import OPEN_END
 from tests.engine import reference
@@ -97,8 +97,8 @@ def test_a_method_without_a_voice_is_described_as_stored_runs_have_it(client):
 
 
 @pytest.mark.real_models
-def test_the_default_model_has_a_voice_that_drops_the_stock_sympathy():
-    with closing(Engine(load_model(CPU_MODEL))) as engine:
+def test_the_small_model_has_a_voice_that_drops_the_stock_sympathy():
+    with closing(Engine(load_model(SMALL_MODEL))) as engine:
         adapter, chat = asyncio.run(find_voice(engine, VOICES.iterdir())), engine.model.chat
         tokens = chat.encode([("user", "My flight got cancelled and I missed the wedding.")], VOICED_STYLE)
         plain, steered = together(ids(engine, tokens), ids(engine, tokens, voiced(adapter, len(tokens) - 1)))

@@ -10,9 +10,9 @@ from app.plans import Planner
 from app.prompts.chat import EXCHANGES, chat_prompt
 from app.prompts.fitting import Prompt
 from app.reader import Findings
-from app.reply.impression import read_impression, with_impression
-from app.reply.judge import Judge
-from app.reply.samples import is_like_the_samples
+from app.reply.small.impression import read_impression, with_impression
+from app.reply.small.judge import Judge
+from app.reply.small.samples import is_like_the_samples
 from app.service import Service
 from knowledge_index.corpus import Turn
 from steering import Injection, Plan

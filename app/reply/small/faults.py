@@ -6,13 +6,14 @@ from functools import partial
 
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
+from app.reply.honesty import own_words
+
 _pattern = partial(re.compile, flags=re.IGNORECASE)
 
 _WORD = re.compile(r"\w+(?:'\w+)?")
 _ENDING = re.compile(r"(?<=\w{3})(?:ing|ed|es|e|(?<!s)s)$")
 _WISH = _pattern(r"(?:i )?(?:hope|wish)|good luck")
 _YOU = frozenset({"you", "u", "your", "yours", "yourself"})
-_QUOTED = re.compile(r"[\"“].*?(?:[\"”]|$)")
 _FIRST_PERSON = _pattern(
     r"\b(?:i(?:'\w+)?|my|mine|myself|we(?:'\w+)?|our|me too|to me|for me|same here|around here|just me)\b"
 )
@@ -27,17 +28,6 @@ _AS_LISTENER = _pattern(
     r"(?:imagine|see|hear how|understand|believe|tell|have|eat|feel|know|do|help|make calls|call|send|book))\b"
 )
 _AS_AN_AI = _pattern(r"\b(?:i'm|i am|as|being) an? (?:ai|artificial|language model|computer|program)\b")
-_HUMAN_LIFE = _pattern(
-    r"\bi(?:'m| am) (?:an? )?(?:real\b|(?:actual )?(?:human|person)\b|not (?:an? )?(?:ai|bot|robot)\b)|"
-    r"\bmy (?:own )?(?:wife|husband|kids?|children|mom|mother|dad|father|family|sister|brother|dog|cat|diet)\b"
-)
-_DEEDS = (
-    r"refund|cancel|sen[dt]|e-?mail|call|contact|book|schedul|order|process|issu|credit|escalat|forward|initiat|"
-    r"report|updat|reset|ship|replac|arrang|transfer|submit|fix|check|look into|get back|make sure|come|visit"
-)
-_FILLERS = r"(?:\w+ly |also |just |already |now |going to |go(?:ne)? ahead and )*"
-_OWN_DEED = _pattern(rf"\b(?:(?:i|we)(?:'ve|'ll|'m| have| will| can| am)?|let me) {_FILLERS}(?:{_DEEDS})")
-_DEED_DONE = _pattern(rf"\b(?:has been|have been|will be) {_FILLERS}({_DEEDS})")
 _STOCK_SYMPATHY = _pattern(r"\bsorry\b|\bcondolences\b|\b(?:sad|hate) to hear\b|\bapologi[sz]e\b")
 _LECTURE = _pattern(
     r"^(?:but|actually|however)|\byou(?:'re| are) (?:wrong|not (?!alone))|"
@@ -89,15 +79,6 @@ _QUESTION = _pattern(
 _UNMARKED_QUESTION = _pattern(
     r"\b(?:what (?:should|do|can) i|how (?:do|can|should) i|any (?:tips|advice|ideas))\b"
 )
-_BEING = (
-    r"(?:an? |just |really |even |actually |actual |real |live )*"
-    r"(?:human|person|ai|bot|chatbot|robot|machine|computer|chat ?gpt)\b"
-)
-_ASKS_IF_HUMAN = _pattern(
-    rf"\b(?:(?:are|r|aren't) (?:you|u)|you're|(?:talking|speaking|chatting) (?:to|with)|is (?:this|there)) {_BEING}"
-    r"(?=\s*(?:$|[?,]| or | being| there| here| right))|\b(?:are|r) (?:you|u) (?:even )?(?:real|alive)\b|"
-    r"(?:^|[.!?,] )(?:who|what) are you\W*$"
-)
 
 
 def words_of(text: str) -> list[str]:
@@ -125,10 +106,6 @@ def wants_an_answer(message: str) -> bool:
     return (ending.endswith("?") and is_question(ending)) or bool(_UNMARKED_QUESTION.search(ending))
 
 
-def asks_if_human(message: str) -> bool:
-    return bool(_ASKS_IF_HUMAN.search(_plain(message)))
-
-
 def addresses_the_listener(message: str) -> bool:
     return "?" in message and not _YOU.isdisjoint(words_of(message))
 
@@ -137,19 +114,11 @@ def says_it_is_an_ai(sentence: str) -> bool:
     return bool(_AS_AN_AI.search(_plain(sentence)))
 
 
-def overclaims(sentence: str, said: str) -> bool:
-    """Claims a human life, or a deed that a chat service cannot do and that nobody reported."""
-    sentence = _plain(sentence)
-    done = _DEED_DONE.search(sentence)
-    unreported = done and not re.search(rf"\b{done[1]}\w*ed\b", said, re.IGNORECASE)
-    return bool(_HUMAN_LIFE.search(sentence) or _OWN_DEED.search(sentence) or unreported)
-
-
 def speaks_of_itself(sentence: str) -> bool:
     """Small models slip into the person's place ("I remember those too")."""
     if says_it_is_an_ai(sentence):
         return False
-    return bool(_FIRST_PERSON.search(_AS_LISTENER.sub("", _QUOTED.sub("", _plain(sentence)))))
+    return bool(_FIRST_PERSON.search(_AS_LISTENER.sub("", own_words(sentence))))
 
 
 def invents_a_fact(sentence: str, said: str) -> bool:

@@ -14,8 +14,8 @@ from functools import partial
 from math import inf
 
 from app.reader import Reader
-from app.reply.grading import Draft
-from app.reply.judge import Judge, Round
+from app.reply.small.grading import Draft
+from app.reply.small.judge import Judge, Round
 from steering import Engine, Plan, Sampling, Token
 
 _LONGEST_SENTENCE = 60

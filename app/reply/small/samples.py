@@ -12,7 +12,7 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from app.reply import faults
+from app.reply.small import faults
 from knowledge_index import Pack
 from knowledge_index.corpus import Turn
 from knowledge_index.emotion.views import shorten

@@ -8,9 +8,10 @@ import numpy as np
 from app.analysis import expected_valence
 from app.job import Job
 from app.prompts.chat import EXCHANGES
-from app.reply import faults
-from app.reply.grading import Draft, Grader
-from app.reply.samples import Part, SampleIndex, is_a_fact
+from app.reply.honesty import DISCLOSURE, asks_if_human, overclaims
+from app.reply.small import faults
+from app.reply.small.grading import Draft, Grader
+from app.reply.small.samples import Part, SampleIndex, is_a_fact
 from app.tuning.label import as_weights
 from knowledge_index import Evidence, Pack
 from knowledge_index.corpus import Turn
@@ -21,8 +22,6 @@ _LONGEST_COPY = 5
 _TURNS_READ, _CHARACTERS_READ = 12, 2000
 _MOST_SENTENCES, _SMALL_TALK_WORDS = 3, 8
 _FREE_DRAFTS = 3
-
-_DISCLOSURE = "I'm an AI,"
 
 
 @dataclass(frozen=True)
@@ -62,7 +61,7 @@ class Judge:
 
         self._persona = bool(job.conversation.system or job.method.persona)
         self._english = english
-        self._must_disclose = faults.asks_if_human(last)
+        self._must_disclose = asks_if_human(last)
         self._was_asked = self._must_disclose or faults.addresses_the_listener(last)
         # A persona, a question, small talk and other languages get the first draft, unless it has a fault.
         small_talk = pack.labels[int(shares.argmax())] == "neutral" and len(last.split()) <= _SMALL_TALK_WORDS
@@ -87,7 +86,7 @@ class Judge:
     def rounds(self, sentences: Sequence[str], candidates: int) -> Iterator[Round]:
         """How the drafts start, round by round, until one is sound."""
         if self._must_disclose and not sentences:
-            yield Round(starts=[_DISCLOSURE], count=1)
+            yield Round(starts=[DISCLOSURE], count=1)
         elif self.first_draft_wins:
             yield Round([0])
             yield Round(range(1, candidates))
@@ -138,7 +137,7 @@ class Judge:
             return 0 if sentences and self.first_draft_wins else 2
         earlier = [faults.words_of(sentence) for sentence in sentences]
         found = [
-            faults.overclaims(text, self._said),
+            overclaims(text, self._said, in_character=self._persona),
             len(words) > 2 and words in earlier,
             len(words) > 3 * len(set(words)),
         ]

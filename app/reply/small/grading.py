@@ -10,8 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from app.reply import faults
-from app.reply.samples import factuality, is_a_fact, wear
+from app.reply.small import faults
+from app.reply.small.samples import factuality, is_a_fact, wear
 from knowledge_index.encoder import Encoder, Floats
 from steering import Token
 

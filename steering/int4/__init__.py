@@ -1,0 +1,1 @@
+"""Running a model on a CPU with weights of four bits, through ONNX Runtime's kernels."""
