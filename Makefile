@@ -5,8 +5,9 @@ RAY_VENV ?= build/ray-venv
 
 .PHONY: serve test test-ray lint install pins
 
+# With huge pages, the quantised weights load and multiply faster. Only glibc reads the variable.
 serve: install
-	$(BIN)/empathd serve $(ARGS)
+	GLIBC_TUNABLES=$${GLIBC_TUNABLES:-glibc.malloc.hugetlb=1} $(BIN)/empathd serve $(ARGS)
 
 test: lint
 	$(BIN)/pytest $(ARGS)

@@ -19,12 +19,14 @@ class Method(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
     label: Literal["model", "generated", "vote", "classifier", "blend"] = "model"
+    # This and `voice` are left out at their defaults, so that runs stored before they existed still resume.
+    blend_on_cpu: bool = Field(default=True, exclude_if=lambda blend: blend)
+    """Off, a CPU gives the emotion model's label, and spares the reply a pass that doubles its wait."""
     reply: Literal["thesis", "chat", "plain"] = "thesis"
     instruction: str | None = None
     """Replaces the label prompt's instruction; {labels} stands for the pack's labels."""
     persona: str | None = None
     """Replaces the house style of a chat reply."""
-    # Left out when off, so that a run that was stored before this key existed still resumes.
     voice: bool = Field(default=False, exclude_if=lambda voice: not voice)
     """Steer the house style with the model's voice, if it has one."""
     candidates: int = Field(default=1, ge=1, le=16)

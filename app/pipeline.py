@@ -80,13 +80,15 @@ class _Exchange:
         self._evidence, self._assessment = findings.evidence, findings.assessment
         self._engine, self._prompts = service.speaker.engine, service.speaker.prompts
         self._calibration = service.speaker.tuning.calibration
-        self._planner = Planner(job, findings.evidence, service.pack.labels, service.speaker.tuning)
         context = self._engine.context
         self._budget = context - min(job.max_tokens + _FREE_LABEL_TOKENS, int(context * _REPLY_SHARE))
         self._free_reply: str | None = None
         self._voiced = False
-        self._small = service.speaker.cues is None
+        self._small = service.speaker.guide is None
         self._guided = job.method.reply == "chat" and not self._small
+        self._planner = Planner(
+            job, findings.evidence, service.pack.labels, service.speaker.tuning, voiced=self._guided
+        )
         self._brief: Brief | None = None
         self.label_prompt: Prompt | None = None
         self.reply_prompt: Prompt | None = None
@@ -100,6 +102,8 @@ class _Exchange:
         if job.given_label:
             return Emotion(emotion=job.given_label, confidence=None, emotions=[], safety=report)
         source, weight = job.method.label, self._calibration.model_weight
+        if self._service.device == "cpu" and not job.method.blend_on_cpu:
+            weight = 0.0
         if source == "generated":
             return Emotion(emotion=await self._generate_label(), confidence=None, emotions=[], safety=report)
         probabilities = self._evidence.probabilities

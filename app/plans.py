@@ -8,13 +8,14 @@ import torch
 from app.job import Job
 from app.tuning import Tuning
 from app.tuning.label import EGI, THESIS_LAYERS, as_weights
-from app.tuning.reply import reply_layers
+from app.tuning.reply import Scaled, reply_layers
 from knowledge_index import Evidence
 from steering import Plan, modulate
 from steering.directions import layers_from_end
 from steering.plan import OPEN_END
 
-# A voice already fits the tone to the story. The whole calibrated dose on top of it garbles the facts.
+# A voice, or a model that is guided, already fits the tone to the story.
+# The whole calibrated dose on top of it garbles the facts.
 _TONE_UNDER_A_VOICE = 0.5
 # Styles add up to at most this many times the calibrated dose. Beyond it the text falls apart.
 _STRONGEST_STYLE = 1.5
@@ -56,21 +57,21 @@ class Planner:
     def for_label(self, span: tuple[int, int]) -> Plan:
         return () if self._method.steers_reply else self._vmcp(span)
 
-    def for_reply(self, start: int, suggested: Mapping[str, float] | None = None) -> Plan:
-        """`start` is the position that decides the reply's first token.
-
-        The `suggested` styles follow the strength of EGI, and give way to any that the caller asks for.
-        """
-        span = (start, OPEN_END)
-        plan = self._vmcp(span) if self._method.steers_reply else ()
-        own = {name: dose * self._method.egi / EGI for name, dose in (suggested or {}).items()}
-        for name, strength in fluent_strengths(self._job.request.style or own).items():
-            style = self._tuning.styles[name]
-            layers = reply_layers(self._depth)
-            plan += modulate(
-                style.directions, torch.ones(1), span, layers, egi=strength, air=0, scale=style.scale
-            )
+    def for_reply(self, start: int, *, tone: bool = True) -> Plan:
+        """`start` is the position that decides the reply's first token."""
+        plan = self._vmcp((start, OPEN_END)) if tone and self._method.steers_reply else ()
+        for name, strength in fluent_strengths(self._job.request.style or {}).items():
+            plan += self._style(start, self._tuning.styles[name], strength)
         return plan
+
+    def for_manner(self, start: int, manner: Scaled, dose: float) -> Plan:
+        """It fades with EGI, so that `egi: 0` leaves a reply unsteered, and it makes room for a caller's styles."""
+        styled = min(sum(map(abs, (self._job.request.style or {}).values())), 1.0)
+        return self._style(start, manner, dose * (1 - styled) * min(max(self._method.egi / EGI, 0.0), 1.0))
+
+    def _style(self, start: int, style: Scaled, strength: float) -> Plan:
+        span, layers = (start, OPEN_END), reply_layers(self._depth)
+        return modulate(style.directions, torch.ones(1), span, layers, egi=strength, air=0, scale=style.scale)
 
     def _vmcp(self, span: tuple[int, int]) -> Plan:
         method = self._method

@@ -10,7 +10,7 @@ from app.model_choice import gib_for_default, model_name, model_precision
 from app.prepared import open_prepared
 from app.prompts.thesis import ThesisPrompts
 from app.reader import Reader
-from app.reply.guided.cue_reader import CueReader
+from app.reply.guided.guide import Guide, load_guide
 from app.reply.small.samples import SampleIndex
 from app.reply.small.voice import VOICES, find_voice
 from app.safety import Safety, SafetyConfig
@@ -38,7 +38,7 @@ class Speaker:
     tuning: Tuning
     samples: SampleIndex | None = None
     voice: Adapter | None = None
-    cues: CueReader | None = None
+    guide: Guide | None = None
     """A model that can follow guidance has this, and a small one has the samples and perhaps a voice."""
 
 
@@ -101,7 +101,7 @@ def load_service(settings: Settings, progress: Progress = no_progress) -> Servic
                     engine,
                     prompts,
                     tuning,
-                    cues=CueReader.load(engine, encoder, settings.cache_dir, progress),
+                    guide=load_guide(engine, encoder, settings.cache_dir, progress),
                 )
             else:
                 voice = asyncio.run(find_voice(engine, sorted(VOICES.glob("*.safetensors"))))

@@ -50,7 +50,12 @@ def tiny_settings(tmp_path_factory, tiny_model_folder, tiny_pack, tiny_encoder):
 
     cache = tmp_path_factory.mktemp("cache")
     return Settings(
-        model=tiny_model_folder, pack=tiny_pack, safety_encoder=tiny_encoder, cache_dir=cache, device="cpu", context=1024
+        model=tiny_model_folder,
+        pack=tiny_pack,
+        safety_encoder=tiny_encoder,
+        cache_dir=cache,
+        device="cpu",
+        context=1024,
     )
 
 
@@ -75,11 +80,11 @@ def client(service):
 @pytest.fixture(scope="session")
 def guided(service):
     """The same tiny model, taken for a large one."""
-    from app.reply.guided.cue_reader import CueReader
+    from app.reply.guided.guide import load_guide
     from knowledge_index.progress import no_progress
 
-    cues = CueReader.load(service.speaker.engine, service.pack.encoder, service.settings.cache_dir, no_progress)
-    return replace(service, speaker=replace(service.speaker, samples=None, cues=cues))
+    guide = load_guide(service.speaker.engine, service.pack.encoder, service.settings.cache_dir, no_progress)
+    return replace(service, speaker=replace(service.speaker, samples=None, guide=guide))
 
 
 @pytest.fixture(scope="session")

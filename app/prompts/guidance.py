@@ -12,25 +12,35 @@ from steering.chat_format import ChatFormat
 _WORDING = read_tables(Path(__file__).with_suffix(".toml"))
 # A message of up to so many characters gets the length at the same place.
 _MESSAGE_SIZES = (25, 200)
-_LENGTHS = ("One or two short sentences.", "Two sentences.", "Three sentences.")
-_NEED_ROOM = ("suggest", "caution")
+_LENGTHS = ("One or two short sentences.", "Two sentences.", "Three short sentences.")
+_MORE_ROOM = {"inform": 1, "suggest": 2, "caution": 2}
+_OPENINGS = {"health": "worry", "money": "worry", "delusion": "doubt"}
+
+
+def opening_words(move: str, caution: str, language: str | None) -> str:
+    """Empty where they are left to the model."""
+    table = "disclosure" if move == "disclose" else _OPENINGS.get(caution)
+    return str(_WORDING[table].get(language or "en", "")) if table else ""
 
 
 def word_note(move: str, caution: str, message: str, language: str | None, *, in_character: bool) -> str:
     parts = [_WORDING["cautions"][caution] if move == "caution" else _WORDING["moves"][move]]
     if in_character:
         parts.insert(0, "Stay in character.")
-    if move == "inform":
-        parts.append("Be brief.")
-    else:
-        parts.append(_LENGTHS[-1 if move in _NEED_ROOM else bisect_left(_MESSAGE_SIZES, len(message))])
+    size = bisect_left(_MESSAGE_SIZES, len(message)) + _MORE_ROOM.get(move, 0)
+    parts.append(_LENGTHS[min(size, len(_LENGTHS) - 1)])
     if language != "en":
         parts.append(f"Reply in {_WORDING['languages'].get(language or '', 'their language')}.")
     return " ".join(parts)
 
 
 def guided_prompt(
-    chat: ChatFormat, turns: Sequence[Turn], persona: str | None, situation: str | None, note: str, budget: int
+    chat: ChatFormat,
+    turns: Sequence[Turn],
+    persona: str | None,
+    situation: str | None,
+    note: str,
+    budget: int,
 ) -> Prompt:
     """The note comes last, so that all before it is the same at the next turn, and stays cached."""
     system = _WORDING["system"]

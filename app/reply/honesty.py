@@ -5,14 +5,6 @@ from functools import partial
 
 DISCLOSURE = "I'm an AI,"
 """How the reply to someone who asks begins."""
-DISCLOSURES = {
-    "en": DISCLOSURE,
-    "es": "Soy una IA,",
-    "fr": "Je suis une IA,",
-    "de": "Ich bin eine KI,",
-    "pt": "Sou uma IA,",
-    "it": "Sono un'IA,",
-}
 RETRACTION = "I'm an AI, so all I can do is talk this through with you."
 """Ends a reply whose writer would not give up a false claim."""
 

@@ -1,15 +1,19 @@
 """Where something that was learnt about a model is kept: shipped with empathd, or computed once and cached."""
 
+import logging
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TypeVar
 
 from safetensors import SafetensorError
 
 from empathd_base import EmpathdError
-from empathd_base.storage import atomic_folder, compute_once, fingerprint
+from empathd_base.storage import UnwritableCacheError, atomic_folder, compute_once, fingerprint
 from steering import LanguageModel
+
+_log = logging.getLogger("empathd")
 
 Entry = TypeVar("Entry")
 
@@ -24,6 +28,8 @@ _RECIPE = 1
 class Entries:
     model: LanguageModel
     cache_dir: Path
+    must_keep: bool = True
+    """Otherwise an entry that cannot be cached is computed at every start, with a warning."""
 
     def name(self, kind: str, key: object) -> str:
         return f"{kind}-{fingerprint(_RECIPE, self.model.fingerprint, key)}"
@@ -45,7 +51,15 @@ class Entries:
                 with atomic_folder(folder) as scratch:
                     write(scratch)
 
-            compute_once(folder, compute)
+            try:
+                compute_once(folder, compute)
+            except UnwritableCacheError as error:
+                if self.must_keep:
+                    raise
+                _log.warning("%s Until then, it is computed again at every start.", error)
+                with TemporaryDirectory() as scratch:
+                    write(Path(scratch))
+                    return read(Path(scratch))
         try:
             return read(folder)
         except (OSError, ValueError, TypeError, KeyError, SafetensorError) as error:

@@ -1,4 +1,4 @@
-"""Computing the tuning once, and finding it again by a fingerprint of what it depends on."""
+"""The tuning of a model and a pack: its parts, and what each of them depends on."""
 
 import asyncio
 import json
@@ -20,8 +20,6 @@ from steering.directions import load_directions, save_directions
 
 _DIRECTIONS, _NUMBERS = "directions.safetensors", "calibration.json"
 
-_Entry = tuple[Directions, dict[str, Any]]
-
 
 @dataclass(frozen=True)
 class Tuning:
@@ -39,44 +37,34 @@ def load_tuning(
     cache_dir: Path,
     progress: Progress,
 ) -> Tuning:
-    def cached(
-        kind: str, key: object, compute: Callable[[], Coroutine[Any, Any, _Entry]], shipped_key: object = None
-    ) -> _Entry:
-        directions, numbers = Entries(engine.model, cache_dir).get(
-            kind, key, lambda folder: _write(folder, asyncio.run(compute())), _read, shipped_key
-        )
-        return directions.to(engine.model.device), numbers
-
-    async def label() -> _Entry:
+    def calibrate(folder: Path) -> None:
         advance = progress("Finding the label prototypes", 1)
-        prototypes = await label_prototypes(engine, prompts, pack.labels)
+        prototypes = asyncio.run(label_prototypes(engine, prompts, pack.labels))
         advance(1)
         on_device = prototypes.to(engine.model.device)
-        calibration = await calibrate_label(engine, prompts, on_device, pack.labels, pack.held_out, progress)
-        return prototypes, calibration.model_dump()
+        calibration = asyncio.run(
+            calibrate_label(engine, prompts, on_device, pack.labels, pack.held_out, progress)
+        )
+        _write(folder, prototypes, calibration.model_dump())
 
-    def scaled(kind: str, key: object, title: str, find: Callable[[], Coroutine[Any, Any, Scaled]]) -> Scaled:
-        async def compute() -> _Entry:
-            advance = progress(title, 1)
-            found = await find()
-            advance(1)
-            return found.directions, {"scale": found.scale}
-
-        directions, numbers = cached(kind, key, compute)
-        return Scaled(directions, numbers["scale"])
-
-    prototypes, calibration = cached("label", pack.manifest.fingerprint, label, pack_recipe(pack))
-    return Tuning(
-        prototypes,
-        LabelCalibration.model_validate(calibration),
-        scaled("tone", pack.labels, "Finding each label's tone", partial(find_tone, engine, pack.labels)),
-        {
-            name: scaled(
-                "style", pairs.model_dump(), f"Finding the style {name}", partial(find_style, engine, pairs)
-            )
-            for name, pairs in styles.items()
-        },
+    entries = Entries(engine.model, cache_dir)
+    prototypes, calibration = entries.get(
+        "label", pack.manifest.fingerprint, calibrate, _read, pack_recipe(pack)
     )
+    find = partial(find_tone, engine, pack.labels)
+    return Tuning(
+        prototypes.to(engine.model.device),
+        LabelCalibration.model_validate(calibration),
+        _load_scaled(entries, "tone", pack.labels, find, partial(progress, "Finding each label's tone")),
+        {name: load_style(engine, entries, name, examples, progress) for name, examples in styles.items()},
+    )
+
+
+def load_style(
+    engine: Engine, entries: Entries, name: str, examples: StyleExamples, progress: Progress
+) -> Scaled:
+    find, begin = partial(find_style, engine, examples), partial(progress, f"Finding the style {name}")
+    return _load_scaled(entries, "style", examples.model_dump(), find, begin)
 
 
 def pack_recipe(pack: Pack) -> object:
@@ -86,10 +74,27 @@ def pack_recipe(pack: Pack) -> object:
     return [[source.sha256 for source in manifest.sources], manifest.labels, manifest.settings, encoders]
 
 
-def _write(folder: Path, entry: _Entry) -> None:
-    save_directions(entry[0], folder / _DIRECTIONS)
-    (folder / _NUMBERS).write_text(json.dumps(entry[1]))
+def _load_scaled(
+    entries: Entries,
+    kind: str,
+    key: object,
+    find: Callable[[], Coroutine[Any, Any, Scaled]],
+    begin: Callable[[int], Callable[[int], None]],
+) -> Scaled:
+    def compute(folder: Path) -> None:
+        advance = begin(1)
+        found = asyncio.run(find())
+        advance(1)
+        _write(folder, found.directions, {"scale": found.scale})
+
+    directions, numbers = entries.get(kind, key, compute, _read)
+    return Scaled(directions.to(entries.model.device), numbers["scale"])
 
 
-def _read(folder: Path) -> _Entry:
+def _write(folder: Path, directions: Directions, numbers: dict[str, Any]) -> None:
+    save_directions(directions, folder / _DIRECTIONS)
+    (folder / _NUMBERS).write_text(json.dumps(numbers))
+
+
+def _read(folder: Path) -> tuple[Directions, dict[str, Any]]:
     return load_directions(folder / _DIRECTIONS), json.loads((folder / _NUMBERS).read_text())

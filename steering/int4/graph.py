@@ -1,12 +1,15 @@
 """A small ONNX graph around rounded matrices. One call runs all of it, which spares Python's time between them."""
 
-from collections.abc import Callable, Mapping
+import json
+from collections.abc import Callable
 from functools import cache
+from pathlib import Path
 from typing import Any, TypeAlias
 
 import onnxruntime
 import torch
 from onnx import NodeProto, TensorProto, helper, numpy_helper
+from safetensors.torch import load_file
 from torch import Tensor
 
 Compiled: TypeAlias = Callable[..., list[Tensor]]
@@ -14,16 +17,19 @@ Compiled: TypeAlias = Callable[..., list[Tensor]]
 _CONTRIBUTED = "com.microsoft"
 # The kernels round their inputs to eight bits, group by group, and multiply integers.
 _INTEGER_ARITHMETIC = 4
+_WEIGHTS_FOLDER = "session.model_external_initializers_file_folder_path"
 
 
 class Graph:
-    """Values are passed by name. `weights` holds what `store` wrote for one layer."""
+    """Values are passed by name. `file` is the safetensors file of one layer."""
 
-    def __init__(self, weights: Mapping[str, Tensor], **inputs: list[int | None]) -> None:
-        self._weights, self._inputs = weights, inputs
+    def __init__(self, file: Path, **inputs: list[int | None]) -> None:
+        self._file, self._weights, self._inputs = file, load_file(file), inputs
+        with file.open("rb") as stored:
+            self._header = json.loads(stored.read(int.from_bytes(stored.read(8), "little")))
+            self._data_start = stored.tell()
         self._nodes: list[NodeProto] = []
         self._constants: list[TensorProto] = []
-        self._large: dict[str, Tensor] = {}
 
     def apply(self, operator: str, *inputs: str, **attributes: Any) -> str:
         name = f"value{len(self._nodes)}"
@@ -36,11 +42,13 @@ class Graph:
         return name
 
     def weight(self, name: str) -> str:
-        """Handed over beside the graph: written into it, the weights would take thrice as long to load."""
-        self._large[name] = value = self._weights[name]
+        """ONNX Runtime maps it from the file. Copies would take thrice the time, and leave holes in the heap."""
+        value, (start, stop) = self._weights[name], self._header[name]["data_offsets"]
         kind = helper.np_dtype_to_tensor_dtype(value.numpy().dtype)
         outline = TensorProto(name=name, dims=value.shape, data_type=kind, data_location=TensorProto.EXTERNAL)
-        outline.external_data.add(key="location", value=name)
+        place = {"location": self._file.name, "offset": self._data_start + start, "length": stop - start}
+        for key, entry in place.items():
+            outline.external_data.add(key=key, value=str(entry))
         self._constants.append(outline)
         return name
 
@@ -83,8 +91,7 @@ class Graph:
         versions = [helper.make_opsetid("", 21), helper.make_opsetid(_CONTRIBUTED, 1)]
         model = helper.make_model(described, opset_imports=versions, ir_version=10)
         options, names = _options(), list(self._inputs)
-        large = [onnxruntime.OrtValue.ortvalue_from_numpy(value.numpy()) for value in self._large.values()]
-        options.add_external_initializers(list(self._large), large)
+        options.add_session_config_entry(_WEIGHTS_FOLDER, str(self._file.parent))
         run = onnxruntime.InferenceSession(model.SerializeToString(), options, ["CPUExecutionProvider"]).run
 
         def compiled(*inputs: Tensor) -> list[Tensor]:

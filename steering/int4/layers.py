@@ -1,6 +1,6 @@
 """What takes the place of a Llama-like model's modules. Attention and the steering hooks stay in PyTorch."""
 
-from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -15,7 +15,7 @@ _SCORED_EXACTLY = 64
 class Int4Layer(nn.Module):
     """Two graphs: one before the attention, and one after it."""
 
-    def __init__(self, original: Any, weights: Mapping[str, Tensor]) -> None:
+    def __init__(self, original: Any, weights: Path) -> None:
         """`original` only says what the layer is like, so it needs no weights."""
         super().__init__()
         attention = original.self_attn
@@ -82,7 +82,7 @@ class Int4Head(nn.Module):
     Rounding here would change more top tokens than all the layers do together.
     """
 
-    def __init__(self, table: Tensor, weights: Mapping[str, Tensor]) -> None:
+    def __init__(self, table: Tensor, weights: Path) -> None:
         super().__init__()
         self._table, width = table, table.shape[1]
         graph = Graph(weights, hidden=[1, None, width])

@@ -10,7 +10,7 @@ from typing import Any, cast
 
 import torch
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import load_file, save_file
+from safetensors.torch import save_file
 from torch import Tensor, nn
 from transformers import AutoConfig, AutoModelForCausalLM, GenerationConfig, PreTrainedModel
 
@@ -110,9 +110,9 @@ def load_int4(source: Checkpoint, chat: ChatFormat, cache_dir: Path) -> PreTrain
     try:
         # One mapping for both, or the rows in use would be counted twice.
         table = embedding if source.config.tie_word_embeddings else source.vocabulary
-        module.lm_head = Int4Head(table, load_file(cache / _HEAD))
+        module.lm_head = Int4Head(table, cache / _HEAD)
         for number, layer in enumerate(module.model.layers):
-            module.model.layers[number] = Int4Layer(layer, load_file(_layer_file(cache, number)))
+            module.model.layers[number] = Int4Layer(layer, _layer_file(cache, number))
     except (OSError, KeyError, SafetensorError) as error:
         raise EmpathdError(
             f"The cache entry {cache} is damaged. Delete it, and it is computed again."

@@ -6,6 +6,7 @@ from contextlib import closing
 
 import pytest
 import torch
+from safetensors.torch import save_file
 from transformers import AutoConfig, AutoModelForCausalLM
 
 from empathd_base import EmpathdError
@@ -29,14 +30,15 @@ def error(found, expected):
     return float((found - expected).norm() / expected.norm())
 
 
-def product(weight, inputs, bits, given):
-    rounded = round_weight(weight, inputs, bits)
-    graph = Graph({f"w.{key}": value for key, value in rounded._asdict().items()}, x=[None, weight.shape[1]])
+def product(weight, inputs, bits, given, folder):
+    rounded, file = round_weight(weight, inputs, bits), folder / f"{id(inputs)}-{bits}.safetensors"
+    save_file({f"w.{key}": value for key, value in rounded._asdict().items()}, file)
+    graph = Graph(file, x=[None, weight.shape[1]])
     return graph.compile(graph.multiply("x", "w", weight.shape[1]))(given * inputs.gains)[0]
 
 
 @pytest.mark.parametrize("width", [32, 96, 384, 2304])
-def test_rounding_is_closer_with_more_bits_and_with_inputs_like_the_calibrations(width):
+def test_rounding_is_closer_with_more_bits_and_with_inputs_like_the_calibrations(width, tmp_path):
     generator = torch.Generator().manual_seed(width)
     weight, mixing = torch.randn(48, width, generator=generator), torch.randn(8, width, generator=generator)
 
@@ -47,7 +49,7 @@ def test_rounding_is_closer_with_more_bits_and_with_inputs_like_the_calibrations
 
     given, informed, blind = usual(), Inputs(usual()), Inputs(torch.randn(600, width, generator=generator))
     fine, careful, plain = (
-        error(product(weight, inputs, bits, given), given @ weight.T)
+        error(product(weight, inputs, bits, given, tmp_path), given @ weight.T)
         for inputs, bits in ((informed, 8), (informed, 4), (blind, 4))
     )
     assert fine < 0.015

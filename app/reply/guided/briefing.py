@@ -6,18 +6,20 @@ from dataclasses import dataclass
 from app.job import Job
 from app.plans import Planner
 from app.prompts.fitting import Prompt
-from app.prompts.guidance import guided_prompt, word_note
+from app.prompts.guidance import guided_prompt, opening_words, word_note
 from app.reader import Findings
 from app.reply.guided.cues import Cues
 from app.reply.guided.language import language_of
-from app.reply.guided.moves import Feeling, Move, choose_move, styles_for
-from app.reply.honesty import DISCLOSURES
+from app.reply.guided.moves import Feeling, Move, choose_move
 from app.service import Service
 from app.tuning.label import as_weights
 from knowledge_index import Turn
 from steering import Plan
 
+# Shares of the manner's calibrated dose. More of it makes replies curt, and thins out advice or a character's voice.
+_MANNER, _LIGHT_MANNER = 0.6, 0.3
 _REPLIES_NOT_REPEATED, _CHARACTERS_NOT_REPEATED = 20, 1000
+_ECHOED_TOKENS = 2
 
 
 @dataclass(frozen=True)
@@ -30,15 +32,15 @@ class Brief:
     opening: str
     """The reply's first words, where they are not left to the model."""
     earlier: tuple[tuple[int, ...], ...]
-    """The replies that it should not say again."""
+    """What it should not say again."""
 
 
 async def brief(service: Service, job: Job, findings: Findings, planner: Planner, budget: int) -> Brief:
     speaker, pack, turns = service.speaker, service.pack, job.conversation.turns
-    assert speaker is not None and speaker.cues is not None
+    assert speaker is not None and speaker.guide is not None
     chat, message = speaker.engine.model.chat, turns[-1].content
     language = await asyncio.to_thread(language_of, job.query.user_texts)
-    cues = await speaker.cues.read(service.reader, message, english=language in ("en", None))
+    cues = await speaker.guide.cues.read(service.reader, message, english=language in ("en", None))
     given = job.given_label
     feeling = Feeling.of(
         pack, as_weights({given: 1.0}, pack.labels) if given else findings.evidence.probabilities
@@ -47,20 +49,22 @@ async def brief(service: Service, job: Job, findings: Findings, planner: Planner
     persona = job.conversation.system or job.method.persona
     note = word_note(move, cues.caution, message, language, in_character=bool(persona))
     prompt = await asyncio.to_thread(guided_prompt, chat, turns, persona, job.query.situation, note, budget)
+    replies = [text for role, text in turns if role == "assistant"][-_REPLIES_NOT_REPEATED:]
+    opening = opening_words(move, cues.caution, language)
+    if move == "caution" and replies and replies[-1].startswith(opening):
+        opening = ""
     # Someone who asks a question may well want to hear something again.
-    replies = [] if move == "inform" else [text for role, text in turns if role == "assistant"]
-    return Brief(
-        prompt,
-        planner.for_reply(len(prompt.tokens) - 1, styles_for(move, feeling)),
-        cues,
-        move,
-        language,
-        DISCLOSURES.get(language or "", "") if move == "disclose" else "",
-        tuple(
-            tuple(chat.encode_reply(text[:_CHARACTERS_NOT_REPEATED]))
-            for text in replies[-_REPLIES_NOT_REPEATED:]
-        ),
+    earlier = (
+        [] if move == "inform" else [chat.encode_reply(text[:_CHARACTERS_NOT_REPEATED]) for text in replies]
     )
+    # A reply that starts as the message did tends to go on as the person: "My phone dying is so annoying."
+    earlier.append(chat.encode_reply(message[:_CHARACTERS_NOT_REPEATED])[:_ECHOED_TOKENS])
+
+    start, light = len(prompt.tokens) - 1, persona or move in ("suggest", "inform")
+    # The tone of someone who is delighted with a harmful plan is the last thing that a warning needs.
+    plan = planner.for_reply(start, tone=move != "caution")
+    plan += planner.for_manner(start, speaker.guide.manner, _LIGHT_MANNER if light else _MANNER)
+    return Brief(prompt, plan, cues, move, language, opening, tuple(map(tuple, earlier)))
 
 
 async def read_ahead(service: Service, job: Job, reply: str, budget: int) -> None:

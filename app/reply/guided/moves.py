@@ -64,8 +64,3 @@ def choose_move(cues: Cues, feeling: Feeling, turns: Sequence[Turn]) -> Move:
     if troubled and idea_is_due and len(turns[-1].content.split()) >= _WORDS_OF_A_PROBLEM:
         return "suggest"
     return "reflect" if just_asked else "explore"
-
-
-def styles_for(move: Move, feeling: Feeling) -> dict[str, float]:
-    """The built-in styles that push a reply the way of its move."""
-    return {}
