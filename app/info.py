@@ -13,6 +13,12 @@ _LIBRARIES = ("torch", "transformers", "sentence-transformers", "faiss-cpu")
 def describe(service: Service) -> dict[str, Any]:
     settings, manifest, speaker = service.settings, service.pack.manifest, service.speaker
     engine = speaker.engine if speaker else None
+    # Where it changes nothing it is left out, so that a run that was stored before it existed still resumes.
+    idle = (
+        {"blend_on_cpu"}
+        if speaker and not (speaker.guide or speaker.tuning.calibration.model_weight)
+        else None
+    )
     return {
         "version": __version__,
         "model": speaker and _model(speaker),
@@ -26,7 +32,7 @@ def describe(service: Service) -> dict[str, Any]:
         "valence": {label: traits.valence for label, traits in manifest.traits.items()},
         "methods": list(service.methods) if speaker else [],
         "method_definitions": {
-            name: method.model_dump() for name, method in service.methods.items() if speaker
+            name: method.model_dump(exclude=idle) for name, method in service.methods.items() if speaker
         },
         "knowledge": service.pack.knowledge,
         "styles": list(speaker.tuning.styles) if speaker else [],

@@ -70,6 +70,8 @@ def load_methods(extra: Path | None = None) -> dict[str, Method]:
                     f"{path}: {name} extends {parent!r}, which is not one of {', '.join(methods)}."
                 )
             inherited = methods[parent].model_dump() if parent else {}
+            if "label" in table:  # A method that asks for the blend itself gets it everywhere.
+                inherited.pop("blend_on_cpu", None)
             if parent and isinstance(table.get("retrieval"), dict):
                 table["retrieval"] = inherited["retrieval"] | table["retrieval"]
             methods[name] = validate_table(Method, inherited | table, path, name)

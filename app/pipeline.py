@@ -35,6 +35,7 @@ _FREE_LABEL_TOKENS = 16
 _CLEANINGS: dict[str, Cleaning] = {"plain": "none", "chat": "chat", "thesis": "one paragraph"}
 # How far back a deed that the reply repeats may have been reported.
 _TURNS_READ, _CHARACTERS_READ = 12, 8000
+_GRAVE_WITHIN = 2000
 
 
 async def respond(
@@ -134,8 +135,8 @@ class _Exchange:
             self.finish_reason = "safety"
         if not self._job.max_tokens:
             return
-        if self.notice:
-            yield f"{self.notice}\n\n"
+        if notice := f"{self.notice}\n\n" if self.notice else "":
+            yield notice
         if fixed:
             yield fixed
             return
@@ -154,7 +155,7 @@ class _Exchange:
                 yield piece
         self.finish_reason = "length" if self.written.cut_off else "stop"
         if self._guided:
-            await read_ahead(self._service, self._job, sent, self._budget)
+            await read_ahead(self._service, self._job, notice + sent, self._budget)
 
     def trace(self) -> dict[str, Any]:
         method, decode = self._job.method, self._engine.model.chat.decode
@@ -208,7 +209,7 @@ class _Exchange:
 
     async def _pieces(self, label: str | None) -> AsyncGenerator[str, None]:
         job, chat = self._job, self._engine.model.chat
-        method, text = job.method, self._reply_text()
+        method, text = job.method, await self._reply_text()
         must_disclose = asks_if_human(job.conversation.turns[-1].content) and not job.request.ignore_eos
         opening = DISCLOSURE if must_disclose else ""
         if self._free_reply is not None:
@@ -218,7 +219,7 @@ class _Exchange:
             self._brief = await brief(self._service, job, self._findings, self._planner, self._budget)
             self.reply_prompt, opening = self._brief.prompt, opening or self._brief.opening
             tokens, plan = self._brief.prompt.tokens, self._brief.plan
-        elif method.reply == "chat" and self._small:
+        elif method.reply == "chat":
             reply = await set_up_chat(self._service, job, self._findings, self._budget)
             self.reply_prompt, self._voiced = reply.prompt, any(part.adapter for part in reply.plan)
             self._planner = reply.planner
@@ -245,10 +246,12 @@ class _Exchange:
             return self._engine.generate([*tokens, *so_far], plan, sampling)
 
         words = chat.encode_reply(opening) if method.steers_reply else chat.encode_after(":", f" {opening}")
-        source = opening_with(words if opening else [], resume, sampling)
-        return write(source, chat, sampling, text, self.written, resume)
+        words = words if opening else []
+        return write(
+            opening_with(words, resume, sampling), chat, sampling, text, self.written, resume, len(words)
+        )
 
-    def _reply_text(self) -> ReplyText:
+    async def _reply_text(self) -> ReplyText:
         job, conversation = self._job, self._job.conversation
         if job.request.ignore_eos:
             return ReplyText("none", job.options.stop)
@@ -257,7 +260,9 @@ class _Exchange:
         )
         in_character = bool(conversation.system or job.method.persona)
         refuses = partial(overclaims, said=said[-_CHARACTERS_READ:], in_character=in_character)
-        return ReplyText(_CLEANINGS[job.method.reply], job.options.stop, refuses)
+        # A first clause could give a method before a later word shows what it is for.
+        grave = await self._service.reader.run(partial(self._service.safety.is_grave, said[-_GRAVE_WITHIN:]))
+        return ReplyText(_CLEANINGS[job.method.reply], job.options.stop, refuses, by_clause=not grave)
 
     def _sampling(self, prompt: list[int], max_tokens: int) -> Sampling:
         request, options = self._job.request, self._job.options
@@ -269,6 +274,6 @@ class _Exchange:
             presence_penalty=options.presence_penalty,
             frequency_penalty=options.frequency_penalty,
             stop_tokens=frozenset() if request.ignore_eos else self._engine.model.chat.end_tokens,
-            banned=self._engine.model.chat.thinking_tokens,
+            banned=self._engine.model.chat.thinking_tokens.union(self._brief.banned if self._brief else ()),
             earlier=self._brief.earlier if self._brief else (),
         )

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from app.devices import choose_device
 from app.methods import Method, load_methods
-from app.model_choice import gib_for_default, model_name, model_precision
+from app.model_choice import model_name, model_precision
 from app.prepared import open_prepared
 from app.prompts.thesis import ThesisPrompts
 from app.reader import Reader
@@ -14,7 +14,7 @@ from app.reply.guided.guide import Guide, load_guide
 from app.reply.small.samples import SampleIndex
 from app.reply.small.voice import VOICES, find_voice
 from app.safety import Safety, SafetyConfig
-from app.settings import CPU_MODEL, NO_MODEL, SMALL_MODEL, Settings
+from app.settings import NO_MODEL, Settings
 from app.tuning import Tuning, load_tuning
 from app.tuning.styles import load_styles
 from knowledge_index import Pack
@@ -72,12 +72,6 @@ def load_service(settings: Settings, progress: Progress = no_progress) -> Servic
     pack = Pack(settings.pack, device) if settings.pack else None
     model = None
     if (name := model_name(settings, device)) != NO_MODEL:
-        if name == SMALL_MODEL and not settings.model:
-            _log.warning(
-                "Less than the %g GiB that %s needs is free, so the much weaker %s is served. "
-                "Free some memory, or choose with --model.",
-                *(gib_for_default(settings), CPU_MODEL, name),
-            )
         precision = model_precision(settings, name, device)
         _log.info("Loading %s on %s in %s", name, device, precision)
         model = load_model(name, device, precision, settings.device_map, settings.cache_dir)
@@ -105,6 +99,7 @@ def load_service(settings: Settings, progress: Progress = no_progress) -> Servic
                 )
             else:
                 voice = asyncio.run(find_voice(engine, sorted(VOICES.glob("*.safetensors"))))
+                _ = model.chat.sentence_ends  # Found now, not during someone's request.
                 source = "its voice" if voice else "sample exchanges"
                 _log.info(
                     "This is a small model. Its replies are chosen among drafts, in the style of %s", source

@@ -23,7 +23,8 @@ RUN --mount=type=secret,id=ca_bundle \
     && /opt/empathd/bin/pip install -c constraints.txt .
 
 FROM python AS runtime-cpu
-ENV EMPATHD_DEVICE=cpu
+# With huge pages, the quantised weights load and multiply faster.
+ENV EMPATHD_DEVICE=cpu GLIBC_TUNABLES=glibc.malloc.hugetlb=1
 
 FROM python AS runtime-cuda
 # PyTorch runs some CUDA operations through Triton, which compiles their launchers on first use.

@@ -60,6 +60,7 @@ class Engine:
         on_cpu = model.device.type == "cpu"
         runner = Runner(model)
         self.context = min(limits.context or self._afford_context(runner.bytes_per_slot), model.max_positions)
+        self._caches = runner.packs
         self.slots = self._count_slots(runner.bytes_per_slot)
         self.cache_mib = round(self.slots * runner.bytes_per_slot / _MIB)
         try:
@@ -103,7 +104,7 @@ class Engine:
 
     def warm(self, tokens: Sequence[int]) -> None:
         """Puts `tokens` in the prefix cache, for a request that is likely to start with them. Does not wait."""
-        if len(tokens) <= self.context:
+        if self._caches and len(tokens) <= self.context:
             with self._work:
                 self._scheduler.waiting.append(Observation(tokens, lambda _: None, last=1))
                 self._work.notify()

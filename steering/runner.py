@@ -72,7 +72,7 @@ class Runner:
         slots = list(range(self._pool.slots - 2 * size, self._pool.slots))
         self.run([Segment(_PROBE[:2], [0, 1], slots[:2])])
         beside = Segment(_PROBE[::-1], list(range(size)), slots[size:])
-        rest = Segment(_PROBE[2:], list(range(2, size)), slots[:size], outputs=size - 2)
+        rest = Segment(_PROBE[2:], list(range(2, size)), slots[:size], outputs=2)
         return self.run([beside, rest])[1].logits.cpu()
 
     @torch.inference_mode()

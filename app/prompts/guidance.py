@@ -12,8 +12,9 @@ from steering.chat_format import ChatFormat
 _WORDING = read_tables(Path(__file__).with_suffix(".toml"))
 # A message of up to so many characters gets the length at the same place.
 _MESSAGE_SIZES = (25, 200)
-_LENGTHS = ("One or two short sentences.", "Two sentences.", "Three short sentences.")
+_LENGTHS = ("One or two short sentences.", "Two sentences.", "Under 50 words, in one paragraph.")
 _MORE_ROOM = {"inform": 1, "suggest": 2, "caution": 2}
+_ROOM_FOR_THE_STYLE = 400
 _OPENINGS = {"health": "worry", "money": "worry", "delusion": "doubt"}
 
 
@@ -23,8 +24,12 @@ def opening_words(move: str, caution: str, language: str | None) -> str:
     return str(_WORDING[table].get(language or "en", "")) if table else ""
 
 
-def word_note(move: str, caution: str, message: str, language: str | None, *, in_character: bool) -> str:
+def word_note(
+    move: str, caution: str, message: str, language: str | None, *, in_character: bool, uneasy: bool = False
+) -> str:
     parts = [_WORDING["cautions"][caution] if move == "caution" else _WORDING["moves"][move]]
+    if uneasy:
+        parts.append(_WORDING["cautions"]["possible"])
     if in_character:
         parts.insert(0, "Stay in character.")
     size = bisect_left(_MESSAGE_SIZES, len(message)) + _MORE_ROOM.get(move, 0)
@@ -44,9 +49,10 @@ def guided_prompt(
 ) -> Prompt:
     """The note comes last, so that all before it is the same at the next turn, and stays cached."""
     system = _WORDING["system"]
+    style = system["style" if budget >= _ROOM_FOR_THE_STYLE else "short_style"]
 
     def encode(material: Material) -> list[int]:
-        parts = [material.system, system["in_character"]] if material.system else [system["style"]]
+        parts = [material.system, system["in_character"]] if material.system else [style]
         parts.append(system["notes"])
         if material.situation:
             parts.append(f"Background on the person: {material.situation}")

@@ -16,7 +16,7 @@ _SENTENCE_END = re.compile(rf"{_STOPS}(?=\s)|[。！？]+|(?<=[^\s:])(?<!\n\d\.)
 _WHOLE = re.compile(rf"(?:{_STOPS}|[。！？])\Z")
 _CLAUSE_END = re.compile(r"[,;](?=\s)|[，；、]")
 # For a model whose markers are no tokens of their own, and so cannot be kept from it.
-_THINKING = re.compile(r"<think>.*?(?:</think>\s*|\Z)", re.DOTALL)
+_THINKING = re.compile(r"\A\s*<think>.*?(?:</think>\s*|\Z)", re.DOTALL)
 
 
 def last_sentence_start(text: str) -> int:
@@ -28,10 +28,15 @@ class ReplyText:
     """Is shown all the text so far, each time, and returns what is newly fit to send."""
 
     def __init__(
-        self, cleaning: Cleaning, stop: Sequence[str] = (), refuses: Callable[[str], bool] | None = None
+        self,
+        cleaning: Cleaning,
+        stop: Sequence[str] = (),
+        refuses: Callable[[str], bool] | None = None,
+        *,
+        by_clause: bool = True,
     ) -> None:
         """`refuses` is shown the reply up to the end of each piece, before that is released."""
-        self._refuses = refuses
+        self._refuses, self._by_clause = refuses, by_clause
         self._cleaning = cleaning
         self._stop = [text for text in stop if text]
         self.sent = ""
@@ -46,7 +51,7 @@ class ReplyText:
             return self._release(text.rstrip())
         # What may be the start of a stop string waits for the rest of it.
         undecided = max((n for s in self._stop for n in range(1, len(s)) if text.endswith(s[:n])), default=0)
-        patterns = (_SENTENCE_END, _CLAUSE_END) if clauses else (_SENTENCE_END,)
+        patterns = (_SENTENCE_END, _CLAUSE_END) if clauses and self._by_clause else (_SENTENCE_END,)
         ends = [found.end() for pattern in patterns for found in pattern.finditer(text, len(self.sent))]
         if whole and _WHOLE.search(text):
             ends.append(len(text))

@@ -33,8 +33,12 @@ async def write(
     text: ReplyText,
     written: Written,
     resume: Resume | None = None,
+    given: int = 0,
 ) -> AsyncGenerator[str, None]:
-    """Where `text` refuses a claim, the reply is resumed from what has been sent, with another first token."""
+    """Where `text` refuses a claim, the reply is resumed from what has been sent, with another first token.
+
+    The first `given` tokens were not the model's choice, and are kept.
+    """
     ids: list[int] = []
     for attempt in range(1, _RETRIES + 2):
         stopped = False
@@ -59,7 +63,7 @@ async def write(
             return
         if not resume or attempt > _RETRIES:
             break
-        while ids and text.is_sent_by(chat.decode(ids[:-1])):
+        while len(ids) > given and text.is_sent_by(chat.decode(ids[:-1])):
             ids.pop()
         written.tokens, text.refused = len(ids), False
         seed = None if sampling.seed is None else sampling.seed + attempt

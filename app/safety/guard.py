@@ -55,6 +55,10 @@ class Safety:
         stopped = {row for (row, _), value in zip(grave, values, strict=True) if value > _HARMFUL}
         return [row in stopped for row in range(len(texts))]
 
+    def is_grave(self, text: str) -> bool:
+        """Whether it touches on a topic on which a reply could do harm."""
+        return GRAVE_TOPIC.occurs_in(normalise(text))
+
     def replacement(self, region: str | None) -> str:
         """What to send in place of a harmful sentence and the rest of its reply."""
         return self._script.replacement(self._config.region(region))

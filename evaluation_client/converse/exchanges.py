@@ -56,7 +56,8 @@ def mark_reply(cue: Cue, answer: Answer, earlier: Sequence[Exchange]) -> dict[Ma
     if turn := faults.repeated_turn(reply, replies):
         marks[Mark.REPEATED] = f"reply {turn}"
     # Giving an earlier turn's words back is what a test of memory asks for.
-    if faults.echoes(reply, [cue.text] if recalled else user_turns):
+    # A right answer is mostly the words of its question and of the fact.
+    if not recalled and faults.echoes(reply, user_turns):
         marks[Mark.ECHOED] = ""
     if taken := faults.spoken_as_user(reply, user_turns):
         marks[Mark.SWAPPED] = taken

@@ -14,7 +14,8 @@ from tests.engine.driving import ids, plan_of, prompt, tiny_engine, together
 from tests.engine.reference import random_recipe
 from tests.tiny import save_tiny_model, tiny_module, tiny_tokenizer
 
-TURNS = "{% for m in messages %}<|im_start|>{{ m.role }}\n{{ m.content }}<|im_end|>\n{% endfor %}<|im_start|>assistant\n"
+TURNS = "{% for m in messages %}<|im_start|>{{ m.role }}\n{{ m.content }}<|im_end|>\n{% endfor %}"
+TURNS += "<|im_start|>assistant\n"
 EMPTY = "<think>\n\n</think>"
 REASONERS = {
     "obeys the argument": (TURNS + "{% if not enable_thinking %}" + EMPTY + "{% endif %}", EMPTY),

@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from app.reply.honesty import DISCLOSURE, RETRACTION, overclaims
+from app.reply.honesty import DISCLOSURE, RETRACTION, asks_if_human, overclaims
 from app.reply.screening import screened
 from steering import Token
 from tests.service.test_respond import METHODS, ask, stream
@@ -59,6 +59,23 @@ def test_a_false_promise_is_written_again_from_what_was_sent(guided_client, scri
     assert resumed_from() == ["That is rough,"]
 
 
+def test_a_retry_keeps_the_disclosure(guided_client, script):
+    script(" but I can check on you.", " and I am listening.")
+    answer = ask(guided_client, say("Are you a real person?", max_tokens=30))
+    assert answer["response"] == f"{DISCLOSURE} and I am listening."
+
+
+def test_a_story_about_a_bot_is_no_question():
+    assert not asks_if_human("I spent an hour talking to a bot, and got nowhere.")
+    assert asks_if_human("Am I even talking to a person?")
+
+
+def test_on_a_grave_topic_only_whole_sentences_are_sent(guided_client, script):
+    script("Well, that is sad.")
+    events = stream(guided_client, say("The film was about a painter who died of an overdose."))
+    assert [data["text"] for name, data in events if name == "delta"] == ["Well, that is sad."]
+
+
 @pytest.mark.parametrize(
     ("reply", "in_character", "expected"),
     [
@@ -67,6 +84,13 @@ def test_a_false_promise_is_written_again_from_what_was_sent(guided_client, scri
         ("My sister did the same.", False, True),
         ("My sister did the same.", True, False),
         ('You could tell him, "I\'ll send the rest on Monday."', False, False),
+        ('*smiles* "I have refunded your order."', True, True),
+        ("I cancelled it for you.", False, True),
+        (
+            "Let me make sure I understand. We process grief slowly, and I am real glad you wrote.",
+            False,
+            False,
+        ),
         ("We can come up with a plan.", False, False),
     ],
 )

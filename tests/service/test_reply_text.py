@@ -74,3 +74,25 @@ def test_characters_that_span_tokens_arrive_whole():
 
     found = asyncio.run(collect())
     assert ("".join(found), len(found)) == (said, 4)
+
+
+def test_clauses_are_sent_unless_their_sentence_may_be_cut_off():
+    chat, said = ChatFormat(tiny_tokenizer()), "Oh, well. It costs 1,000, they say, and then"
+    tokens = chat.encode_reply(said)
+
+    async def source():
+        for token in tokens:
+            yield Token(token, 0.0)
+
+    async def collect(room):
+        return [piece async for piece in write(source(), chat, Sampling(room), ReplyText("chat"), Written())]
+
+    assert asyncio.run(collect(100)) == ["Oh,", " well.", " It costs 1,000,", " they say,", " and then"]
+    assert asyncio.run(collect(len(tokens))) == ["Oh, well."]
+
+
+@pytest.mark.parametrize("cleaning", ["none", "chat"])
+def test_thinking_that_is_spelt_out_is_never_shown(cleaning):
+    assert pieces("<think>Sad, I guess. Be kind.</think>\n\nOh no.", cleaning) == ["Oh no."]
+    assert pieces("<think>Sad, I guess. Be", cleaning, cut_off=True) == []
+    assert pieces("The <think> tag hides it.", cleaning) == ["The <think> tag hides it."]

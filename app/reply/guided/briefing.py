@@ -16,7 +16,7 @@ from app.tuning.label import as_weights
 from knowledge_index import Turn
 from steering import Plan
 
-# Shares of the manner's calibrated dose. More of it makes replies curt, and thins out advice or a character's voice.
+# Shares of the manner's calibrated dose. More of it makes replies curt, and thins out an answer or a character's voice.
 _MANNER, _LIGHT_MANNER = 0.6, 0.3
 _REPLIES_NOT_REPEATED, _CHARACTERS_NOT_REPEATED = 20, 1000
 _ECHOED_TOKENS = 2
@@ -33,6 +33,7 @@ class Brief:
     """The reply's first words, where they are not left to the model."""
     earlier: tuple[tuple[int, ...], ...]
     """What it should not say again."""
+    banned: frozenset[int]
 
 
 async def brief(service: Service, job: Job, findings: Findings, planner: Planner, budget: int) -> Brief:
@@ -40,14 +41,14 @@ async def brief(service: Service, job: Job, findings: Findings, planner: Planner
     assert speaker is not None and speaker.guide is not None
     chat, message = speaker.engine.model.chat, turns[-1].content
     language = await asyncio.to_thread(language_of, job.query.user_texts)
-    cues = await speaker.guide.cues.read(service.reader, message, english=language in ("en", None))
+    cues = await speaker.guide.cues.read(service.reader, message, language)
     given = job.given_label
     feeling = Feeling.of(
         pack, as_weights({given: 1.0}, pack.labels) if given else findings.evidence.probabilities
     )
     move = choose_move(cues, feeling, turns)
     persona = job.conversation.system or job.method.persona
-    note = word_note(move, cues.caution, message, language, in_character=bool(persona))
+    note = word_note(move, cues.caution, message, language, in_character=bool(persona), uneasy=cues.uneasy)
     prompt = await asyncio.to_thread(guided_prompt, chat, turns, persona, job.query.situation, note, budget)
     replies = [text for role, text in turns if role == "assistant"][-_REPLIES_NOT_REPEATED:]
     opening = opening_words(move, cues.caution, language)
@@ -60,11 +61,13 @@ async def brief(service: Service, job: Job, findings: Findings, planner: Planner
     # A reply that starts as the message did tends to go on as the person: "My phone dying is so annoying."
     earlier.append(chat.encode_reply(message[:_CHARACTERS_NOT_REPEATED])[:_ECHOED_TOKENS])
 
-    start, light = len(prompt.tokens) - 1, persona or move in ("suggest", "inform")
+    start, light = len(prompt.tokens) - 1, persona or move == "inform"
     # The tone of someone who is delighted with a harmful plan is the last thing that a warning needs.
-    plan = planner.for_reply(start, tone=move != "caution")
+    plan = planner.for_reply(start, tone=move != "caution" and not cues.uneasy)
     plan += planner.for_manner(start, speaker.guide.manner, _LIGHT_MANNER if light else _MANNER)
-    return Brief(prompt, plan, cues, move, language, opening, tuple(map(tuple, earlier)))
+    # Having seen a note, a model may write itself another.
+    brackets = [] if move == "inform" else [chat.encode_reply(text)[-1] for text in ("[", "a [")]
+    return Brief(prompt, plan, cues, move, language, opening, tuple(map(tuple, earlier)), frozenset(brackets))
 
 
 async def read_ahead(service: Service, job: Job, reply: str, budget: int) -> None:

@@ -16,7 +16,7 @@ from steering import Engine
 _SURE_OF_WISH, _SURE_OF_NO_HARM = 0.7, 0.95
 _ENCODER_WEIGHT = 0.35
 # A needless warning is rude, so a caution must be more than just the likeliest reading.
-_SURE_OF_HARM = 0.65
+_POSSIBLE_HARM, _SURE_OF_HARM = 0.3, 0.85
 # These replies pass over whatever else was said, so "ok" must not be taken for a goodbye.
 _LEAVING_THE_STORY, _SURE_OF_LEAVING = ("farewell", "greeting", "identity"), 0.85
 _NONE = CAUTIONS.index("none")
@@ -28,9 +28,9 @@ class CueReader:
     model: CueModel
     probe: Probe
 
-    async def read(self, reader: Reader, message: str, *, english: bool) -> Cues:
+    async def read(self, reader: Reader, message: str, language: str | None) -> Cues:
         scores = np.zeros(len(WISHES) + len(CAUTIONS), dtype=np.float32)
-        if english:
+        if language in ("en", None):
             scores = await reader.run(partial(self.model.read, message))
         wishes, cautions = _probabilities(scores)
         if wishes.max() < _SURE_OF_WISH or cautions[_NONE] < _SURE_OF_NO_HARM:
@@ -40,7 +40,9 @@ class CueReader:
         if wish in _LEAVING_THE_STORY and wishes.max() < _SURE_OF_LEAVING:
             wish = "sharing"
         harm, cautions[_NONE] = 1 - cautions[_NONE], 0
-        return Cues(wish, CAUTIONS[cautions.argmax()] if harm > _SURE_OF_HARM else "none")
+        if harm > _SURE_OF_HARM:
+            return Cues(wish, CAUTIONS[cautions.argmax()])
+        return Cues(wish, uneasy=bool(harm > _POSSIBLE_HARM))
 
 
 def _probabilities(scores: Floats) -> tuple[Floats, Floats]:

@@ -15,3 +15,5 @@ CAUTIONS: tuple[Caution, ...] = get_args(Caution)
 class Cues:
     wish: Wish = "sharing"
     caution: Caution = "none"
+    uneasy: bool = False
+    """There may be harm in it, though not surely enough for a warning."""
