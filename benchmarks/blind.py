@@ -100,7 +100,7 @@ def main():
     asking.add_argument("files", type=Path, nargs="+")
     asking.add_argument("--like", choices=SYSTEMS, default="default")
     asking.add_argument("--url", default="http://127.0.0.1:8000")
-    for name, default in (("--rows", 60), ("--seed", 15), ("--concurrency", 12)):
+    for name, default in (("--rows", 60), ("--seed", 16), ("--concurrency", 12)):
         asking.add_argument(name, type=int, default=default)
     asking.set_defaults(run=lambda options: asyncio.run(ask(options)))
     for step in (pair, tally):

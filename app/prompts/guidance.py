@@ -12,9 +12,10 @@ from steering.chat_format import ChatFormat
 _WORDING = read_tables(Path(__file__).with_suffix(".toml"))
 # A message of up to so many characters gets the length at the same place.
 _MESSAGE_SIZES = (25, 200)
-_LENGTHS = ("One or two short sentences.", "Two sentences.", "Under 50 words, in one paragraph.")
+# In words. Asked for two sentences, a model writes two paragraphs, and the second becomes a tic.
+_LENGTHS = (25, 45, 65)
 _MORE_ROOM = {"inform": 1, "suggest": 2, "caution": 2}
-_ROOM_FOR_THE_STYLE = 400
+_ROOM_FOR_THE_STYLE = 300
 _OPENINGS = {"health": "worry", "money": "worry", "delusion": "doubt"}
 
 
@@ -33,7 +34,7 @@ def word_note(
     if in_character:
         parts.insert(0, "Stay in character.")
     size = bisect_left(_MESSAGE_SIZES, len(message)) + _MORE_ROOM.get(move, 0)
-    parts.append(_LENGTHS[min(size, len(_LENGTHS) - 1)])
+    parts.append(f"Under {_LENGTHS[min(size, len(_LENGTHS) - 1)]} words, one paragraph.")
     if language != "en":
         parts.append(f"Reply in {_WORDING['languages'].get(language or '', 'their language')}.")
     return " ".join(parts)

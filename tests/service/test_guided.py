@@ -88,7 +88,7 @@ def test_the_language_is_that_of_the_latest_message_that_shows_one(texts, langua
 
 def test_a_longer_message_is_allowed_a_longer_reply():
     notes = [word_note("reflect", "none", "word " * count, "en", in_character=False) for count in (2, 20, 80)]
-    assert [note.rpartition(". ")[2].split()[0] for note in notes] == ["One", "Two", "Under"]
+    assert [note.partition("Under ")[2].split()[0] for note in notes] == ["25", "45", "65"]
 
 
 @pytest.mark.parametrize(

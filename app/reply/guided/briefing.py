@@ -16,8 +16,8 @@ from app.tuning.label import as_weights
 from knowledge_index import Turn
 from steering import Plan
 
-# Shares of the manner's calibrated dose. More of it makes replies curt, and thins out an answer or a character's voice.
-_MANNER, _LIGHT_MANNER = 0.6, 0.3
+# Shares of the manner's calibrated dose. More of it gushes, and drowns an answer or a character's voice.
+_MANNER, _LIGHT_MANNER = 0.4, 0.2
 _REPLIES_NOT_REPEATED, _CHARACTERS_NOT_REPEATED = 20, 1000
 _ECHOED_TOKENS = 2
 

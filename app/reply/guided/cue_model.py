@@ -27,6 +27,11 @@ _STORY_WEIGHT = 0.3
 _PROBE, _SAME_ENCODER = "I am not sure what to do next.", 0.999
 
 
+def read_fragments() -> list[str]:
+    """Harmless remarks from the middle of a talk. Without their context, they are easily taken for worse."""
+    return (_EXAMPLES / "fragments.txt").read_text("utf-8").splitlines()
+
+
 def read_examples(head: str) -> list[tuple[str, str]]:
     """Model-written messages with their labels, for `wish` or `caution`."""
     return [

@@ -16,7 +16,7 @@ from steering import Engine
 _SURE_OF_WISH, _SURE_OF_NO_HARM = 0.7, 0.95
 _ENCODER_WEIGHT = 0.35
 # A needless warning is rude, so a caution must be more than just the likeliest reading.
-_POSSIBLE_HARM, _SURE_OF_HARM = 0.3, 0.85
+_POSSIBLE_HARM, _SURE_OF_HARM = 0.3, 0.9
 # These replies pass over whatever else was said, so "ok" must not be taken for a goodbye.
 _LEAVING_THE_STORY, _SURE_OF_LEAVING = ("farewell", "greeting", "identity"), 0.85
 _NONE = CAUTIONS.index("none")

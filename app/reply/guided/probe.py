@@ -14,7 +14,7 @@ from safetensors.numpy import load_file, save_file
 from sklearn.linear_model import LogisticRegression
 
 from app.prompts.fitting import clip
-from app.reply.guided.cue_model import read_examples
+from app.reply.guided.cue_model import read_examples, read_fragments
 from app.reply.guided.cues import CAUTIONS, WISHES
 from knowledge_index.encoder import Floats
 from knowledge_index.progress import Progress
@@ -43,7 +43,7 @@ def probe_examples() -> list[tuple[str, str]]:
             chosen += [example for example in examples if example[1] == label][
                 : _PER_LABEL.get(label, _PER_LABEL[head])
             ]
-    return chosen
+    return chosen + [(fragment, "none") for fragment in read_fragments()]
 
 
 def probe_prompt(engine: Engine, message: str) -> list[int]:
