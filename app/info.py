@@ -13,9 +13,9 @@ _LIBRARIES = ("torch", "transformers", "sentence-transformers", "faiss-cpu")
 def describe(service: Service) -> dict[str, Any]:
     settings, manifest, speaker = service.settings, service.pack.manifest, service.speaker
     engine = speaker.engine if speaker else None
-    # Where it changes nothing it is left out, so that a run that was stored before it existed still resumes.
+    # Where they change nothing they are left out, so that a run stored before they existed still resumes.
     idle = (
-        {"blend_on_cpu"}
+        {"blend_on_cpu", "guided_tone"}
         if speaker and not (speaker.guide or speaker.tuning.calibration.model_weight)
         else None
     )

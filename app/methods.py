@@ -19,7 +19,7 @@ class Method(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
     label: Literal["model", "generated", "vote", "classifier", "blend"] = "model"
-    # This and `voice` are left out at their defaults, so that runs stored before they existed still resume.
+    # This, `voice` and `guided_tone` are left out at their defaults, so that older stored runs resume.
     blend_on_cpu: bool = Field(default=True, exclude_if=lambda blend: blend)
     """Off, a CPU gives the emotion model's label, and spares the reply a pass that doubles its wait."""
     reply: Literal["thesis", "chat", "plain"] = "thesis"
@@ -29,6 +29,8 @@ class Method(BaseModel):
     """Replaces the house style of a chat reply."""
     voice: bool = Field(default=False, exclude_if=lambda voice: not voice)
     """Steer the house style with the model's voice, if it has one."""
+    guided_tone: bool = Field(default=True, exclude_if=lambda tone: tone)
+    """Off, a model of 1B or more has its tone steered only where a request gives `steering` or `emotion`."""
     candidates: int = Field(default=1, ge=1, le=16)
 
     knowledge: tuple[Knowledge, ...] = ()
@@ -70,8 +72,11 @@ def load_methods(extra: Path | None = None) -> dict[str, Method]:
                     f"{path}: {name} extends {parent!r}, which is not one of {', '.join(methods)}."
                 )
             inherited = methods[parent].model_dump() if parent else {}
-            if "label" in table:  # A method that asks for the blend itself gets it everywhere.
+            # A method that itself asks for the blend, or for steering, gets it everywhere.
+            if "label" in table:
                 inherited.pop("blend_on_cpu", None)
+            if table.keys() & {"egi", "air"}:
+                inherited.pop("guided_tone", None)
             if parent and isinstance(table.get("retrieval"), dict):
                 table["retrieval"] = inherited["retrieval"] | table["retrieval"]
             methods[name] = validate_table(Method, inherited | table, path, name)

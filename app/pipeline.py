@@ -165,11 +165,12 @@ class _Exchange:
             evidence["situation"]["used"] = False  # Only the label prompt takes a retrieved one.
         if found := self._brief:
             evidence["guidance"] = vars(found.cues) | {"move": found.move, "language": found.language}
+        toned = self._brief is None or self._brief.toned
         return evidence | {
             "steering": {
                 "target": "reply" if method.steers_reply else "label",
-                "egi": method.egi,
-                "air": method.air,
+                "egi": method.egi if toned else 0.0,
+                "air": method.air if toned else 0.0,
                 "voice": self._voiced,
                 "style": self._job.request.style or {},
                 "scale": self._planner.scale or "unit",

@@ -7,8 +7,8 @@ import torch
 
 from app.job import Job
 from app.tuning import Tuning
-from app.tuning.label import EGI, THESIS_LAYERS, as_weights
-from app.tuning.reply import Scaled, reply_layers
+from app.tuning.label import THESIS_LAYERS, as_weights
+from app.tuning.reply import reply_layers
 from knowledge_index import Evidence
 from steering import Plan, modulate
 from steering.directions import layers_from_end
@@ -61,17 +61,17 @@ class Planner:
         """`start` is the position that decides the reply's first token."""
         plan = self._vmcp((start, OPEN_END)) if tone and self._method.steers_reply else ()
         for name, strength in fluent_strengths(self._job.request.style or {}).items():
-            plan += self._style(start, self._tuning.styles[name], strength)
+            style, layers = self._tuning.styles[name], reply_layers(self._depth)
+            plan += modulate(
+                style.directions,
+                torch.ones(1),
+                (start, OPEN_END),
+                layers,
+                egi=strength,
+                air=0,
+                scale=style.scale,
+            )
         return plan
-
-    def for_manner(self, start: int, manner: Scaled, dose: float) -> Plan:
-        """It fades with EGI, so that `egi: 0` leaves a reply unsteered, and it makes room for a caller's styles."""
-        styled = min(sum(map(abs, (self._job.request.style or {}).values())), 1.0)
-        return self._style(start, manner, dose * (1 - styled) * min(max(self._method.egi / EGI, 0.0), 1.0))
-
-    def _style(self, start: int, style: Scaled, strength: float) -> Plan:
-        span, layers = (start, OPEN_END), reply_layers(self._depth)
-        return modulate(style.directions, torch.ones(1), span, layers, egi=strength, air=0, scale=style.scale)
 
     def _vmcp(self, span: tuple[int, int]) -> Plan:
         method = self._method

@@ -10,7 +10,8 @@ from app.model_choice import model_name, model_precision
 from app.prepared import open_prepared
 from app.prompts.thesis import ThesisPrompts
 from app.reader import Reader
-from app.reply.guided.guide import Guide, load_guide
+from app.reply.guided.cue_reader import CueReader
+from app.reply.guided.guide import load_guide
 from app.reply.small.samples import SampleIndex
 from app.reply.small.voice import VOICES, find_voice
 from app.safety import Safety, SafetyConfig
@@ -38,7 +39,7 @@ class Speaker:
     tuning: Tuning
     samples: SampleIndex | None = None
     voice: Adapter | None = None
-    guide: Guide | None = None
+    guide: CueReader | None = None
     """A model that can follow guidance has this, and a small one has the samples and perhaps a voice."""
 
 

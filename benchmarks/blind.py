@@ -19,7 +19,7 @@ from evaluation_client import AsyncClient
 FRIEND = {"role": "system", "content": "You are a warm friend. Reply briefly and with empathy."}
 SYSTEMS = {
     "default": ([], {}),
-    "unsteered": ([], {"steering": {"egi": 0, "air": 0}}),
+    "steered": ([], {"steering": {"egi": 1.5, "air": 0.25}}),
     "friend": ([FRIEND], {"method": "plain"}),
 }
 TASK = """Each item is a conversation and two replies, A and B, from an AI listener. Judge which reply the person would

@@ -19,7 +19,7 @@ CASES = Path(__file__).parents[1] / "tests/service/cue_cases.jsonl"
 
 
 async def read_all(service, texts):
-    read = service.speaker.guide.cues.read
+    read = service.speaker.guide.read
     return await asyncio.gather(*(read(service.reader, text, language_of([text])) for text in texts))
 
 

@@ -31,7 +31,7 @@ def our_rate(client, message):
 
     def timed(tokens):
         started = time.perf_counter()
-        answer = client.respond(message, max_tokens=tokens, ignore_eos=True)
+        answer = client.respond(message, max_tokens=tokens, ignore_eos=True, steering={"egi": 1.5})
         return time.perf_counter() - started, answer.usage.prompt_tokens
 
     def settled(tokens):

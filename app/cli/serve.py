@@ -1,5 +1,6 @@
 """`empathd serve`."""
 
+import gc
 import signal
 import sys
 from contextlib import closing
@@ -20,9 +21,12 @@ def serve(**flags: Any) -> None:
     # uvicorn raises the signal again once it has drained; and a container's first process has no default.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     with claim_port(settings) as claimed:
+        gc.disable()  # These imports make many objects that all stay, and collecting among them is slow.
         from app.http import create_app
         from app.service import load_service
 
+        gc.freeze()
+        gc.enable()
         with showing_progress() as progress:
             service = load_service(settings, progress)
         with closing(service):

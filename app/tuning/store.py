@@ -56,11 +56,11 @@ def load_tuning(
         prototypes.to(engine.model.device),
         LabelCalibration.model_validate(calibration),
         _load_scaled(entries, "tone", pack.labels, find, partial(progress, "Finding each label's tone")),
-        {name: load_style(engine, entries, name, examples, progress) for name, examples in styles.items()},
+        {name: _load_style(engine, entries, name, examples, progress) for name, examples in styles.items()},
     )
 
 
-def load_style(
+def _load_style(
     engine: Engine, entries: Entries, name: str, examples: StyleExamples, progress: Progress
 ) -> Scaled:
     find, begin = partial(find_style, engine, examples), partial(progress, f"Finding the style {name}")

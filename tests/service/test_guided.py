@@ -130,15 +130,18 @@ def test_the_size_of_the_model_chooses_its_path(tiny_settings, guided, monkeypat
         assert (service.speaker.samples, bool(service.speaker.guide)) == (None, True)
 
 
-def test_with_egi_and_air_at_zero_nothing_steers(guided_client, guided, cued, monkeypatch):
+def test_a_guided_reply_is_steered_only_on_request(guided_client, guided, cued, monkeypatch):
     cued()
     plans, generate = [], guided.speaker.engine.generate
     monkeypatch.setattr(
         guided.speaker.engine, "generate", lambda t, plan, s: plans.append(plan) or generate(t, plan, s)
     )
-    for steering in ({}, {"egi": 0, "air": 0}):
-        ask(guided_client, say(LONELY, steering=steering, max_tokens=2))
-    assert [len(plan) for plan in plans] == [2, 0]
+    asked = ({}, {"steering": {"egi": 1.5}}, {"emotion": "sad"}, {"style": {"consoling": 1}})
+    traces = [
+        ask(guided_client, say(LONELY, max_tokens=2, explain=True, **fields))["trace"] for fields in asked
+    ]
+    assert [len(plan) for plan in plans] == [0, 1, 1, 1]
+    assert [trace["steering"]["egi"] for trace in traces] == [0, 1.5, 1.5, 0]
 
 
 def test_a_later_turn_computes_only_what_is_new(guided, cued):

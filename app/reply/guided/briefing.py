@@ -16,8 +16,6 @@ from app.tuning.label import as_weights
 from knowledge_index import Turn
 from steering import Plan
 
-# Shares of the manner's calibrated dose. More of it gushes, and drowns an answer or a character's voice.
-_MANNER, _LIGHT_MANNER = 0.4, 0.2
 _REPLIES_NOT_REPEATED, _CHARACTERS_NOT_REPEATED = 20, 1000
 _ECHOED_TOKENS = 2
 
@@ -26,6 +24,8 @@ _ECHOED_TOKENS = 2
 class Brief:
     prompt: Prompt
     plan: Plan
+    toned: bool
+    """Whether the plan steers the tone."""
     cues: Cues
     move: Move
     language: str | None
@@ -41,7 +41,7 @@ async def brief(service: Service, job: Job, findings: Findings, planner: Planner
     assert speaker is not None and speaker.guide is not None
     chat, message = speaker.engine.model.chat, turns[-1].content
     language = await asyncio.to_thread(language_of, job.query.user_texts)
-    cues = await speaker.guide.cues.read(service.reader, message, language)
+    cues = await speaker.guide.read(service.reader, message, language)
     given = job.given_label
     feeling = Feeling.of(
         pack, as_weights({given: 1.0}, pack.labels) if given else findings.evidence.probabilities
@@ -61,13 +61,15 @@ async def brief(service: Service, job: Job, findings: Findings, planner: Planner
     # A reply that starts as the message did tends to go on as the person: "My phone dying is so annoying."
     earlier.append(chat.encode_reply(message[:_CHARACTERS_NOT_REPEATED])[:_ECHOED_TOKENS])
 
-    start, light = len(prompt.tokens) - 1, persona or move == "inform"
+    wanted = job.method.guided_tone or job.request.steering is not None or given is not None
     # The tone of someone who is delighted with a harmful plan is the last thing that a warning needs.
-    plan = planner.for_reply(start, tone=move != "caution" and not cues.uneasy)
-    plan += planner.for_manner(start, speaker.guide.manner, _LIGHT_MANNER if light else _MANNER)
+    toned = wanted and move != "caution" and not cues.uneasy
+    plan = planner.for_reply(len(prompt.tokens) - 1, tone=toned)
     # Having seen a note, a model may write itself another.
     brackets = [] if move == "inform" else [chat.encode_reply(text)[-1] for text in ("[", "a [")]
-    return Brief(prompt, plan, cues, move, language, opening, tuple(map(tuple, earlier)), frozenset(brackets))
+    return Brief(
+        prompt, plan, toned, cues, move, language, opening, tuple(map(tuple, earlier)), frozenset(brackets)
+    )
 
 
 async def read_ahead(service: Service, job: Job, reply: str, budget: int) -> None:
