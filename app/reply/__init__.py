@@ -1,1 +1,1 @@
-"""Writing the reply: drafting sentences, choosing among them, and releasing clean text."""
+"""Writing the reply: `guided` or `small` sets it up, and the rest cleans, checks and releases its text."""

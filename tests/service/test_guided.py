@@ -111,7 +111,7 @@ def test_the_note_names_the_language_and_follows_the_message(guided_client, cued
     cued(wish="advice")
     said = "No sé qué hacer con mi vida, estoy muy perdida."
     after = ask(guided_client, chat_of(said) | {"max_tokens": 2})["trace"]["prompt"].partition(said)[2]
-    assert "suggest" in after
+    assert "concrete advice" in after
     assert "Reply in Spanish." in after
 
 
